@@ -37,6 +37,7 @@ sphinx:
     html_css_files: [critlab.css]
     html_theme_options:
       navbar_persistent: [] # or the sidebar button does nothing
+    math_numfig: false # each chapter counts its equations from 1, as the source code cites them
     myst_heading_anchors: 3
     napoleon_use_rtype: false
     napoleon_use_param: true

@@ -14,8 +14,8 @@ import pandas as pd
 from anndata import AnnData
 
 import critlab as cl
+from critlab._run.output import results_folder, write_csv
 from critlab.errors import InputError
-from critlab.output import results_folder, write_csv
 
 SHARE_TIPPING = 0.6
 # Low depth is not among these. It is dealt to both kinds of course, so it gives nothing away.

@@ -11,7 +11,7 @@ import nbformat
 from nbclient import NotebookClient
 from PIL import Image
 
-from critlab.notebook import OwnKernel
+from critlab._run.notebook import OwnKernel
 
 NOTEBOOKS = Path(__file__).resolve().parents[1] / "notebooks"
 

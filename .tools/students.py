@@ -7,8 +7,8 @@ from pathlib import Path
 
 import nbformat
 
+from critlab._run.output import results_folder
 from critlab.errors import InputError, choose
-from critlab.output import results_folder
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "book" / "_ext"))

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from critlab._choices import SCALES, SPECIES
 from critlab.errors import InputError
 
 _PATH = click.Path(path_type=Path)
@@ -72,8 +73,8 @@ def _writes_a_folder(default: str) -> Callable:
 )
 @click.option("--early-stage", metavar="LABEL", help="Let this stage set SCTC's direction.")
 @click.option("--layer", metavar="NAME", help="A layer to use in place of X, or raw.")
-@click.option("--scale", type=click.Choice(["auto", "linear", "log"]), default="auto")
-@click.option("--species", type=click.Choice(["human", "mouse", "macaque", "zebrafish"]))
+@click.option("--scale", type=click.Choice(SCALES), default="auto")
+@click.option("--species", type=click.Choice(SPECIES))
 @click.option("--network", type=_PATH, help="A two-column table of linked genes [STRING].")
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Random seed [0].")
 @click.option("--stage-pattern", metavar="REGEX", help="Take the stage from the cell names.")
@@ -134,7 +135,7 @@ def datasets(names: tuple[str, ...], pinned: bool) -> None:
 @_writes_a_folder("NOTEBOOK_runs")
 def run(notebook: Path, parameters: tuple, grid: dict, out: Path | None, overwrite: bool) -> None:
     """Rerun a notebook with other parameters, and collect its key numbers in summary.csv."""
-    from critlab.rerun import rerun
+    from critlab._run.rerun import rerun
 
     if len(dict(parameters)) < len(parameters):
         raise InputError("A parameter is given twice. To try several values, use --grid NAME=A,B.")

@@ -313,6 +313,16 @@ print(
 # B and C never touch, yet their edge is as heavy as those from A.
 # So read an edge as *local dependence between two genes that the background network already links*.
 #
+# ## The whole method in one file
+#
+# The functions that we called on this page are critlab's CCNE.
+# Their docstrings cite this chapter's equations by number.
+#
+# ````{dropdown} critlab/methods/ccne.py
+# ```{literalinclude} ../critlab/methods/ccne.py
+# ```
+# ````
+#
 # ```{quiz}
 # A gene's values are all doubled, in every cell of a stage. What happens to its local scores?
 #

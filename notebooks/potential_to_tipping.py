@@ -91,7 +91,7 @@ plt.show()
 # Cells pile up at the two ends, and few lie between.
 # So stage C3 has to stretch over nearly half of the path to collect its share.
 #
-# That is the trap of equation {eq}`colorectal-width`: where cells have the density $p$, one of $K$ equally full stages has a width of about $\Delta t = 1/(K p)$.
+# That is the trap of [the colorectal chapter](colorectal.ipynb), equation {eq}`colorectal-width`: where cells have the density $p$, one of $K$ equally full stages has a width of about $\Delta t = 1/(K p)$.
 # If a gene changes along the path with slope $x'$, and fluctuates about the path with variance $V$, then its variance within the stage is
 #
 # $$

@@ -239,6 +239,16 @@ print(toy.uns["default"]["summary"])
 # Four cells are enough to learn the arithmetic, and no more.
 # On larger data it also tests the axis against noise, sequencing depth and a tie between $\lambda_2$ and $\lambda_3$.
 #
+# ## The whole method in one file
+#
+# critlab's SCTC builds $W$ just as we did, and cites this chapter's equations by number.
+# The solver for large data is tested against it.
+#
+# ````{dropdown} critlab/methods/sctc.py
+# ```{literalinclude} ../critlab/methods/sctc.py
+# ```
+# ````
+#
 # ```{quiz}
 # In one dataset the plain recursion collapses after order 16, and in another after order 60. What does that tell you?
 #

@@ -147,7 +147,7 @@ plt.show()
 # We deal the myoblasts at random into five made-up stages of 54, 60, 33, 64 and 60 cells, so every alarm is false.
 # For speed we use the hubs, on which the effect of size is strongest.
 #
-# We try both readings of the paper's test, equation {eq}`ccne_step_by_step-test`: against the previous stage's cells, and against the earlier stages' means.
+# We try both readings of the paper's test ([CCNE step by step](ccne_step_by_step.ipynb), equation {eq}`ccne_step_by_step-test`): against the previous stage's cells, and against the earlier stages' means.
 # Neither corrects for testing several stages.
 # The default uses Welch's two-sample test, with {term}`Holm's correction`.
 

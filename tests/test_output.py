@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
+from critlab._run.output import results_folder, write_csv
 from critlab.errors import InputError
-from critlab.output import results_folder, write_csv
 
 
 def test_text_cannot_become_a_formula(tmp_path):

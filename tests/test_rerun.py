@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 from nbformat.v4 import new_code_cell, new_notebook
 
+from critlab._run.rerun import rerun
 from critlab.cli import run
 from critlab.errors import InputError
-from critlab.rerun import rerun
 
 PARAMETERS = """label = "a"  # a comment with = in it
 size = 2

@@ -141,6 +141,9 @@ class Converter:
             case "exercise":
                 heading = self.labels[options.get("label", "")]
                 return f"### {heading}{': ' if title else ''}{title}\n\n{body}"
+            case "literalinclude":
+                source = (NOTEBOOKS / block.argument).read_text(encoding="utf-8")
+                return f"```python\n{source}```"
             case "play":
                 page = self.link("this chapter's page in the book", f"notebooks/{self.chapter}")
                 return quoted("Try it", f"There is a figure with a slider here on {page}.")

@@ -1,7 +1,7 @@
 """Directives that write the reference pages from the code, so that the two cannot part."""
 
 import inspect
-from importlib import import_module
+from operator import attrgetter
 from typing import Any
 
 import click
@@ -9,21 +9,21 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
+import critlab
 from critlab.cli import main
 
 
 class Functions(SphinxDirective):
-    """A table of a module's public functions, each with the first line of its docstring."""
+    """A table of the functions named, such as `tl.ccne`, each with its docstring's first line."""
 
-    required_arguments = 1
+    has_content = True
 
     def run(self) -> Any:
-        module = import_module(self.arguments[0])
         rows = ["| Function | What it does |", "|---|---|"]
-        for name in module.__all__:
-            if inspect.isfunction(function := getattr(module, name)):
-                summary = (inspect.getdoc(function) or "").splitlines()[0].replace("|", r"\|")
-                rows.append(f"| {{py:func}}`~{module.__name__}.{name}` | {summary} |")
+        for name in " ".join(self.content).split():
+            summary = (inspect.getdoc(attrgetter(name)(critlab)) or "").splitlines()[0]
+            link = f"{{py:func}}`{name} <critlab.{name}>`"
+            rows.append(f"| {link} | " + summary.replace("|", r"\|") + " |")
         return self.parse_text_to_nodes("\n".join(rows))
 
 

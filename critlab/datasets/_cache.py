@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import pooch
 
-from critlab.datasets._tables import RESOURCES
+from critlab._tables import RESOURCES
 from critlab.errors import InputError, choose
 
 DATASETS = tomllib.loads((RESOURCES / "catalogue.toml").read_text(encoding="utf-8"))
@@ -81,6 +81,7 @@ def _check_whole(path: Path, row: pd.Series) -> None:
 
 def _receive(row: pd.Series, path: Path) -> None:
     """Download a file, or the parts of the zip archive that holds it."""
+    # Not pooch.retrieve, whose files only their owner may read: a class shares this cache.
     get = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), chunk_size=2**16)
     received = path.with_name("archive") if row["archive_member"] else path
     with received.open("wb") as file:

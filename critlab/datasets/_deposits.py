@@ -3,7 +3,7 @@
 import gzip
 import re
 import tarfile
-import warnings
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,15 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
+from scipy.io import mmread
 
 from critlab.datasets._cache import DATASETS
 from critlab.datasets._loader import build, loader
 from critlab.datasets._pinned import LIVER_STAGES
-from critlab.errors import CritlabWarning
+from critlab.errors import warn
+from critlab.gate import is_mitochondrial
 
-MAX_MITOCHONDRIAL_SHARE = 0.15
+MAX_MITOCHONDRIAL_SHARE = 0.15  # as in the SCTC paper
 _TEN_X = re.compile(r"((?:.*/)?GSM\d+_Patient\d+_.+)_matrix\.mtx\.gz")
 
 
@@ -99,7 +101,7 @@ def gse113036(file: Path) -> AnnData:
         raise ValueError(f"{values.shape[1]} columns of numbers are too few")
     if spare > 1:
         message = f"{file.name} has {spare - 1} more columns than expected; the last are left out."
-        warnings.warn(message, CritlabWarning, stacklevel=3)
+        warn(message)
     return build(
         values.iloc[:, min(spare, 1) :].iloc[:, : entry["cells"]].T,
         [f"cell{i}" for i in range(entry["cells"])],
@@ -111,15 +113,14 @@ def gse113036(file: Path) -> AnnData:
 def _read_10x(archive: tarfile.TarFile, stem: str) -> AnnData:
     """One sample, read inside the archive so that nothing is unpacked to disk."""
 
-    def part(name: str, **options: Any) -> pd.DataFrame:
-        member = archive.extractfile(f"{stem}_{name}.gz")
-        return pd.read_csv(member, compression="gzip", header=None, na_filter=False, **options)
+    def member(name: str) -> Any:
+        return archive.extractfile(f"{stem}_{name}.gz")
 
-    barcodes, features = part("barcodes.tsv"), part("features.tsv", sep="\t")
-    # After its line of sizes, a Matrix Market file lists gene, cell and count, numbered from 1.
-    gene, cell, count = part("matrix.mtx", sep=r"\s+", comment="%").to_numpy()[1:].T
-    at = (cell.astype(np.int32) - 1, gene.astype(np.int32) - 1)
-    counts = sparse.coo_matrix((count, at), shape=(len(barcodes), len(features)))
+    barcodes, features = (
+        pd.read_csv(member(name), sep="\t", compression="gzip", header=None, na_filter=False)
+        for name in ("barcodes.tsv", "features.tsv")
+    )
+    counts = mmread(BytesIO(gzip.decompress(member("matrix.mtx").read()))).T
     adata, sample = build(counts, barcodes[0], features[1]), Path(stem).name
     _, patient, tissue, *_ = sample.split("_")
     adata.obs = adata.obs.assign(stage=tissue, sample=sample, patient=patient, tissue=tissue)
@@ -148,7 +149,7 @@ def gse102066(file: Path) -> AnnData:
     """
     source = anndata.read_h5ad(file)
     adata = build(source.X, source.obs_names, source.var_names, stage=source.obs["Day"])
-    mitochondrial = np.asarray(adata.var_names.str.startswith("MT-"))
+    mitochondrial = is_mitochondrial(adata.var_names)
     total = adata.X @ np.ones(adata.n_vars)
     healthy = adata.X @ mitochondrial.astype(float) <= MAX_MITOCHONDRIAL_SHARE * total
     return adata[healthy, ~mitochondrial].copy()

@@ -1,7 +1,6 @@
 """What every loader does once its file is parsed: name the genes, order the stages, check."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterable
 from inspect import cleandoc
 from pathlib import Path
@@ -13,10 +12,11 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 from scipy import sparse
 
+from critlab._tables import gene_ids
 from critlab.datasets._cache import DATASETS, UNREADABLE, download, files_of
-from critlab.datasets._tables import gene_ids
-from critlab.errors import CritlabWarning, InputError, examples
+from critlab.errors import InputError, choose, examples, warn
 
+LOADERS: dict[str, Callable[..., AnnData]] = {}
 _EXAMPLE = """
 Examples
 --------
@@ -108,7 +108,7 @@ def finish(name: str, adata: AnnData) -> AnnData:
     if wrong:
         message = f"The files read as {name} differ from its description: {'; '.join(wrong)}."
         adata.uns["critlab"]["note"] += f" {message}"
-        warnings.warn(message, CritlabWarning, stacklevel=3)
+        warn(message)
     return adata
 
 
@@ -148,4 +148,30 @@ def loader(parse: Callable[..., AnnData]) -> Loader:
     load.__module__ = parse.__module__
     example = _EXAMPLE.format(name=name, species=DATASETS[name]["species"])
     load.__doc__ = cleandoc(parse.__doc__ or "") + _SECTIONS + example
+    LOADERS[name] = load
     return load
+
+
+def load(name: str, path: str | Path | None = None) -> AnnData:
+    """Load any dataset of the catalogue by its name.
+
+    Parameters
+    ----------
+    name
+        The name of a loader, such as ``"yang2017"``.
+    path
+        The file, or the folder of the files, if you have them already.
+
+    Returns
+    -------
+    What that loader returns.
+
+    Examples
+    --------
+    >>> cl.datasets.load("myoblasts").shape
+    (271, 14887)
+    """
+    choose("name", name, DATASETS)
+    if path is not None and DATASETS[name]["kind"] == "bundled":
+        raise InputError(f"{name} comes with the package. Leave out path=, or use critlab.read.")
+    return LOADERS[name]() if path is None else LOADERS[name](path)

@@ -3,8 +3,8 @@
 import numpy as np
 from anndata import AnnData
 
-from critlab.datasets._loader import finish
-from critlab.datasets._tables import RESOURCES, table
+from critlab._tables import RESOURCES, table
+from critlab.datasets._loader import LOADERS, finish
 
 
 def myoblasts() -> AnnData:
@@ -25,3 +25,6 @@ def myoblasts() -> AnnData:
     obs.insert(0, "stage", obs["hours"].astype(str) + "h")
     with np.load(RESOURCES / "myoblasts.npz") as arrays:
         return finish("myoblasts", AnnData(arrays["fpkm"], obs=obs, var=var))
+
+
+LOADERS["myoblasts"] = myoblasts

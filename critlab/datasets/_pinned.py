@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from critlab.datasets._loader import build, loader
+from critlab.gate import symbol_of_date
 
 LIVER_STAGES = {"ipsc": "iPSC", "de": "DE", "he": "HE", "ih": "IH", "mh": "MH"}
 
@@ -145,19 +145,18 @@ def testis_mouse(file: Path) -> AnnData:
     return _genes_in_rows(by_gene, stage=sites.colData["celltype"])
 
 
-def _symbol_of_date(gene: str) -> str:
+def _symbol_of_days(gene: str) -> str:
     """Excel stored SEPT7 as 7 September, and that as the number of days since 1899."""
     if not gene.isdigit():
         return gene
-    day = date(1899, 12, 30) + timedelta(days=int(gene))
-    symbol = {3: "MARCH", 9: "SEPT", 12: "DEC"}[day.month] + str(day.day)
-    return "SEP15" if symbol == "SEPT15" else symbol
+    day = pd.Timestamp("1899-12-30") + pd.Timedelta(days=int(gene))
+    return symbol_of_date(str(day.date())).replace("SEPT15", "SEP15")
 
 
 @loader
 def yan2013(file: Path) -> AnnData:
     """Human embryos from oocyte to blastocyst: RPKM."""
-    table = _read_r(file)["yan"].rename(index=_symbol_of_date)
+    table = _read_r(file)["yan"].rename(index=_symbol_of_days)
     # The file's own annotation calls the oocytes zygotes, so the stage comes from the cell's name.
     stages = {"Oocyte": "oocyte", "Zygote": "zygote", "Morulae": "morula", "Late": "blastocyst"}
     stages |= {f"X{n}": f"{n}-cell" for n in (2, 4, 8)}

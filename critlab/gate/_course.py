@@ -1,6 +1,5 @@
 """A time course as the stage detectors get it."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,13 +9,15 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from critlab.errors import CritlabWarning, InputError
+from critlab.errors import InputError, warn
 from critlab.gate import _genes, _network, _stages
 from critlab.gate._depth import Preparation, common_depths
 from critlab.gate._expression import Expression, expression
 from critlab.gate._matrix import Result
 
-MIN_CELLS = 15
+MIN_CELLS = 15  # the fewest for which CCNE's neighbourhood, a tenth of the cells, rounds to 2
+FEW_IN_NETWORK = 0.05  # our choice: a smaller share of the genes suggests misread names
+BLOCK = 2048  # cells that are held dense at one time
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,17 @@ class Course:
         """Pairs of positions in `genes`, each undirected edge once."""
         return self.network.edges if self.network else np.empty((0, 2), np.int64)
 
-    def cells(self, stage: int) -> np.ndarray:
-        """The rows scored at a stage; none if it was left out."""
-        chosen = [sample.cells for sample in self.samples if sample.stage == stage]
+    @property
+    def sizes(self) -> list[int]:
+        """The cells scored at each stage or, if it was left out, the cells that it has."""
+        stages = range(len(self.stages.labels))
+        return [
+            len(self.cells(stage)) or int(np.sum(self.stages.codes == stage)) for stage in stages
+        ]
+
+    def cells(self, stage: int | None = None) -> np.ndarray:
+        """The rows scored at a stage (none, if it was left out), or at all stages."""
+        chosen = [sample.cells for sample in self.samples if stage in (None, sample.stage)]
         return np.concatenate(chosen) if chosen else np.empty(0, np.int64)
 
     def gather(
@@ -80,6 +89,49 @@ class Course:
         """One group as a dense array, cells by `genes`."""
         (values,) = self.gather(lambda _, values: values.toarray(), [cells], seed)
         return values
+
+    def blocks(
+        self, work: Callable[[sparse.csc_array], Result], parts: list[np.ndarray], seed: int | None
+    ) -> Iterator[list[Result]]:
+        """For each of these sets of cells, the results of `work` on it, a block at a time."""
+        pieces = [np.array_split(cells, -(-len(cells) // BLOCK)) for cells in parts]
+        found = self.gather(lambda _, values: work(values), sum(pieces, []), seed)
+        return ([next(found) for _ in own] for own in pieces)
+
+    def variances(self, parts: list[np.ndarray]) -> np.ndarray:
+        """Sets of cells by genes: the mean squared deviation, before any thinning."""
+        found = self.blocks(lambda x: (x.sum(axis=0), x.power(2).sum(axis=0)), parts, None)
+        moments = np.array([np.sum(sums, axis=0) for sums in found])
+        moments /= np.array([len(cells) for cells in parts])[:, None, None]
+        return moments[:, 1] - moments[:, 0] ** 2
+
+    def keep_genes(self, chosen: np.ndarray) -> "Course":
+        """The course with only these positions in `genes`."""
+        columns = pd.Index(chosen).get_indexer(self.columns)
+        prepare = replace(self.prepare, merge=self.prepare.merge[:, chosen])
+        return replace(self, genes=self.genes[chosen], columns=columns, prepare=prepare)
+
+    def most_variable(self, count: int, parts: list[np.ndarray]) -> "Course":
+        """The course with the genes of highest variance in any of these sets of cells."""
+        if len(self.genes) <= count:
+            return self
+        variance = self.variances(parts).max(axis=0).round(9)  # so that the last bit has no say
+        return self.keep_genes(np.sort(np.argsort(-variance, kind="stable")[:count]))
+
+    def find(self, genes: str | _genes.Genes, **how: Any) -> np.ndarray:
+        """The positions in `genes` of these names or symbols, or -1. See `find_genes`."""
+        found = _genes.find_genes(self.expression.var, genes, self.species, **how)
+        return np.append(self.columns, -1)[found]
+
+    def shown(self, var_names: pd.Index) -> np.ndarray:
+        """Per gene of the AnnData: its position in `genes`, or -1.
+
+        Columns that were merged share one score, shown on the one whose name sorts first.
+        """
+        genes = self.expression.per_var(self.columns, -1)
+        by_name = np.argsort(var_names.to_numpy(), kind="stable")
+        genes[by_name[pd.Index(genes[by_name]).duplicated()]] = -1
+        return genes
 
 
 def _all_genes(var: pd.DataFrame, species: str | None, use: Any) -> tuple[pd.Index, np.ndarray]:
@@ -156,10 +208,10 @@ def time_course(
             f"{few} cell(s) are in {where} with under {min_cells} cells and are left out; "
             "their scores are NaN."
         )
-    if len(genes) < 0.05 * np.count_nonzero(values.gene_cells) and network is None:
+    if len(genes) < FEW_IN_NETWORK * np.count_nonzero(values.gene_cells) and network is None:
         notes.append(f"Only {len(genes)} genes reached the network. Check the gene names.")
     for note in notes:
-        warnings.warn(note, CritlabWarning, stacklevel=4)
+        warn(note)
 
     if prepare.counts:
         totals = np.maximum(prepare.counts.totals, 1)

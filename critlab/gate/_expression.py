@@ -1,6 +1,5 @@
 """Checked expression values, handed out on the log scale in blocks of rows."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,13 +9,19 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
+from scipy.sparse.linalg import LinearOperator
 
-from critlab.errors import CritlabWarning, InputError, choose, examples
-from critlab.gate import _products, _scale
+from critlab._choices import SCALES
+from critlab._kernels import direction, products
+from critlab._kernels.threads import in_threads
+from critlab._numeric import ratio
+from critlab._results import Result as Record
+from critlab.errors import InputError, choose, examples, warn
+from critlab.gate import _genes, _scale
 from critlab.gate._matrix import Matrix, Result, matrix, parts, per_value, with_values
-from critlab.threads import in_threads
 
-DOUBLE_PRECISION_UP_TO = 20_000_000  # non-zero values
+DOUBLE_PRECISION_UP_TO = 20_000_000  # non-zero values: 160 MB
+SHALLOW = 0.05  # our choice: the quantile of depth at which cells' genes are counted
 
 
 def _logged(
@@ -39,6 +44,7 @@ class Expression:
     survey: _scale.Survey
     scale: str  # "linear" or "log"
     var: pd.DataFrame  # of the chosen matrix: `.raw` may have more genes than the AnnData
+    shown: np.ndarray  # per gene of the AnnData: its column of the matrix, or -1
     notes: tuple[str, ...]  # what the user was warned of
 
     @property
@@ -63,6 +69,11 @@ class Expression:
     @property
     def signed(self) -> bool:
         return self.survey.smallest < 0
+
+    @property
+    def digest(self) -> np.ndarray:
+        """Sums that change with the values, but not with their order."""
+        return np.array([self.detected.sum(), self.totals.sum(), self.totals @ self.totals])
 
     @cached_property
     def counts(self) -> _scale.Counts | None:
@@ -107,6 +118,51 @@ class Expression:
         (block,) = self.matrix.gather(lambda _, block: block, [cells], self.detected)
         return _logged(self.size_factors, False, cells, block)
 
+    def stored(self) -> sparse.csr_array:
+        """The whole matrix in memory, with its values as they were given."""
+        return sparse.vstack(list(self.matrix.map(lambda _, block: block)), format="csr")
+
+    def columns(self, genes: str | _genes.Genes | None) -> np.ndarray:
+        """Where these genes are, for a result that is labelled by name; all genes for None."""
+        if not self.var.index.is_unique:
+            raise InputError("Some gene names are repeated. Call adata.var_names_make_unique().")
+        return pd.unique(_genes.find_genes(self.var, self.var if genes is None else genes))
+
+    def per_var(self, per_column: np.ndarray, missing: float = np.nan) -> np.ndarray:
+        """Scores of the matrix's columns, in the order of `adata.var`."""
+        padding = np.full((1, *per_column.shape[1:]), missing)
+        return np.concatenate([per_column, padding])[self.shown]
+
+    def detected_mean(self, per_gene: np.ndarray) -> np.ndarray:
+        """Each cell's mean of each column of scores, over the scored genes that it expresses."""
+        both = np.hstack([np.nan_to_num(per_gene), np.isfinite(per_gene)])
+        sums, counts = np.hsplit(np.vstack(list(self.map(lambda _, b: (b > 0) @ both))), 2)
+        return ratio(sums, counts, np.nan)
+
+    def detected_at_equal_depth(self) -> np.ndarray:
+        """The genes that each cell would show at the depth of a shallow one, given counts."""
+        if (counts := self.counts) is None:
+            return self.detected
+        depth = np.quantile(counts.totals[self.detected > 0], SHALLOW)
+        missed = 1 - np.minimum(ratio(depth, counts.totals), 1)
+
+        def expected(rows: slice, block: sparse.csr_array) -> np.ndarray:
+            linear = np.expm1(block.data * counts.log_base) if counts.log_base else block.data
+            return direction.genes_surviving(linear, block.indptr, counts.units[rows], missed[rows])
+
+        return np.concatenate(list(self.matrix.map(expected)))
+
+    def trend_sums(self, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """`_kernels.direction.trend_sums` over all cells."""
+
+        def sums(rows: slice, block: sparse.csr_array) -> np.ndarray:
+            linear = np.minimum(block.data, 50)  # against overflow
+            np.expm1(linear, out=linear)
+            layout = block.indices, block.indptr, weights[rows], x[rows], block.shape[1]
+            return direction.trend_sums(block.data, linear, *layout)
+
+        return np.asarray(sum(self.map(sums)))
+
     def share(self, genes: np.ndarray) -> np.ndarray:
         """Each cell's share of transcripts in these genes (a mask); NaN if logs hide it."""
         log_base = self.counts.log_base if self.scale == "log" and self.counts else 0
@@ -122,20 +178,36 @@ class Expression:
         if per_gene.ndim > 1:
             return np.concatenate(list(self.map(lambda _, block: block @ per_gene)))
         vector = per_gene.astype(float)
-        return np.concatenate(list(self._map(lambda _, b: _products.dot(*parts(b), vector))))
+        return np.concatenate(list(self._map(lambda _, b: products.dot(*parts(b), vector))))
 
     def tdot(self, per_cell: np.ndarray) -> np.ndarray:
         """M.T @ per_cell, for a vector or a few columns."""
         if per_cell.ndim > 1:
             return np.asarray(sum(self.map(lambda rows, block: block.T @ per_cell[rows])))
         vector, width = per_cell.astype(float), self.shape[1]
-        sums = self._map(lambda rows, b: _products.tdot(*parts(b), vector[rows], width))
+        sums = self._map(lambda rows, b: products.tdot(*parts(b), vector[rows], width))
         return np.asarray(sum(sums))
+
+    @property
+    def operator(self) -> LinearOperator:
+        """M, as something to multiply by."""
+        dot, tdot = self.dot, self.tdot
+        return LinearOperator(self.shape, dot, tdot, matmat=dot, rmatmat=tdot, dtype=float)
+
+    @property
+    def squared(self) -> LinearOperator:
+        """The same with every entry squared."""
+        return LinearOperator(
+            self.shape,
+            lambda v: np.concatenate(list(self.map(lambda _, block: block.power(2) @ v))),
+            lambda u: sum(self.map(lambda rows, block: block.power(2).T @ u[rows])),
+            dtype=float,
+        )
 
     def round_trip(self, per_cell: np.ndarray, two_columns: np.ndarray) -> np.ndarray:
         """M.T @ diag(per_cell) @ M @ two_columns, in one pass over the data."""
         pair = two_columns @ [1, 1j]
-        sums = self._map(lambda rows, b: _products.round_trip(*parts(b), per_cell[rows], pair))
+        sums = self._map(lambda rows, b: products.round_trip(*parts(b), per_cell[rows], pair))
         return np.asarray(sum(sums)).view(float).reshape(-1, 2)
 
 
@@ -160,13 +232,20 @@ def _is_selection(adata: AnnData, var: pd.DataFrame) -> bool:
     return has_more or ("highly_variable" in var and bool(var["highly_variable"].eq(True).all()))
 
 
+def _shown(names: pd.Index, columns: pd.Index) -> np.ndarray:
+    if columns.equals(names):
+        return np.arange(len(names))
+    places = pd.Series(np.arange(len(columns)), columns)
+    return places[~columns.duplicated()].reindex(names, fill_value=-1).to_numpy()
+
+
 def expression(
     adata: AnnData, *, layer: str | None = None, scale: str = "auto", allow_negative: bool = False
 ) -> Expression:
     """Check `X`, a layer or (with `layer="raw"`) `.raw`, and judge its scale."""
     if not isinstance(adata, AnnData):
         raise InputError(f"Expected an AnnData, not {type(adata).__name__}. Try critlab.read().")
-    choose("scale", scale, ["auto", "linear", "log"])
+    choose("scale", scale, SCALES)
     if 0 in adata.shape:
         raise InputError(f"The data are empty: {adata.n_obs} cells by {adata.n_vars} genes.")
     sources = _sources(adata)
@@ -210,5 +289,22 @@ def expression(
             + ("Pass layer='raw' (--layer raw)." if adata.raw is not None else "Give all genes.")
         )
     for note in notes:
-        warnings.warn(note, CritlabWarning, stacklevel=3)
-    return Expression(values, seen, scale, var, tuple(notes))
+        warn(note)
+    return Expression(values, seen, scale, var, _shown(adata.var_names, var.index), tuple(notes))
+
+
+def check_unchanged(values: Expression, result: Record) -> None:
+    """Refuse to go on from a result with other values than it was computed from."""
+    if not np.allclose(values.digest, result.get("digest", values.digest), rtol=1e-6):
+        raise InputError(
+            "The genes or their values have changed since this result was computed, as when a "
+            "matrix is normalised or filtered. Run it again."
+        )
+
+
+def expression_of(adata: AnnData, result: Record) -> Expression:
+    """The values that a stored result was computed from."""
+    params = result["params"]
+    values = expression(adata, layer=params.get("layer"), scale=params["scale"])
+    check_unchanged(values, result)
+    return values

@@ -3,31 +3,35 @@
 import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from critlab import datasets
-from critlab.errors import choose
+from critlab import _tables
+from critlab._choices import SPECIES
+from critlab.errors import InputError, choose, examples
+from critlab.gate._dates import symbol_of_date
 
-SPECIES = ("human", "mouse", "macaque", "zebrafish")
+Genes: TypeAlias = pd.DataFrame | Iterable[object]  # a `var` table, or names
+
+CASE_WEIGHT = 0.03  # our choice: species share most symbols, so letter case settles only near ties
 _SYMBOL_COLUMNS = ("gene_symbols", "gene_symbol", "feature_name", "gene_name", "symbol", "Symbol")
-_RESPELLINGS = [
-    (re.compile(pattern), current)
-    for pattern, current in [
-        (r"(ens[a-z]*g\d+)\.\d+", r"\1"),
-        # The symbols that Excel turns into dates, and the dates. 1-Mar and 2-Mar each stood for
-        # two genes (MARC1 or MARCH1 ...), so they are left unmatched.
-        (r"sept(\d+)|0?(\d+)[- ]sept?|sep-0?(\d+)|\d{4}-09-0?(\d+)", r"septin\1\2\3\4"),
-        (r"march(\d+)|0?([3-9]|1[01])[- ]mar|mar-0?([3-9]|1[01])", r"marchf\1\2\3"),
-        (r"marc([12])", r"mtarc\1"),
-    ]
-]
+_RESPELLINGS = {
+    re.compile(r"(ens[a-z]*g\d+)\.\d+"): r"\1",
+    # The families that were renamed because Excel took them for dates.
+    re.compile(r"sept(\d+)"): r"septin\1",
+    re.compile(r"march(\d+)"): r"marchf\1",
+    re.compile(r"marc([12])"): r"mtarc\1",
+}
 
 
 def _key(name: str) -> str:
-    key = name.strip().casefold()
-    for pattern, current in _RESPELLINGS:
+    name = name.strip().casefold()
+    key = symbol_of_date(name).casefold()
+    if key != name and key in ("march1", "march2"):
+        return name  # these two dates may also have been MARC1 and MARC2
+    for pattern, current in _RESPELLINGS.items():
         if match := pattern.fullmatch(key):
             return match.expand(current)
     return key
@@ -36,10 +40,10 @@ def _key(name: str) -> str:
 @cache
 def _lookup(species: str) -> dict[str, str]:
     """From a lower-case symbol or Ensembl id to the symbol."""
-    table = datasets.gene_ids(species).dropna()
+    table = _tables.gene_ids(species).dropna()
     known = set(table["symbol"])
-    if species in ("human", "mouse"):
-        known |= set(datasets.network(species).to_numpy().ravel())
+    if species in _tables.NETWORKS:
+        known |= set(_tables.degrees(species).index)
     by_id = zip(table["ensembl"].str.casefold(), table["symbol"], strict=True)
     return dict(by_id) | {_key(symbol): symbol for symbol in sorted(known)}
 
@@ -47,7 +51,7 @@ def _lookup(species: str) -> dict[str, str]:
 @cache
 def _orthologues(species: str, to: str) -> dict[str, str]:
     """The best-supported partner of each gene. One of the two species is human."""
-    table = datasets.orthologues(to if species == "human" else species)
+    table = _tables.orthologues(to if species == "human" else species)
     table = table.sort_values(["support", "human_symbol", "symbol"])
     pair = ["human_symbol", "symbol"] if species == "human" else ["symbol", "human_symbol"]
     return dict(table[pair].to_numpy().tolist())
@@ -59,15 +63,14 @@ def _best_species(names: tuple[str, ...]) -> tuple[str | None, float]:
 
     def evidence(species: str) -> float:
         found = list(map(_lookup(species).get, keys))
-        # Species share most symbols, so letter case only settles near ties.
         same_case = sum(a == b for a, b in zip(found, names, strict=True))
-        return len(found) - found.count(None) + 0.03 * same_case
+        return len(found) - found.count(None) + CASE_WEIGHT * same_case
 
     best = max(SPECIES, key=evidence)
     return (best, evidence(best)) if evidence(best) else (None, 0)
 
 
-def _names(genes: pd.DataFrame | Iterable[object]) -> tuple[str, ...]:
+def _names(genes: Genes) -> tuple[str, ...]:
     """The index of a `var` table or, if the index is no gene name at all, its symbol column."""
     if not isinstance(genes, pd.DataFrame):
         return tuple(map(str, genes))
@@ -79,7 +82,7 @@ def _names(genes: pd.DataFrame | Iterable[object]) -> tuple[str, ...]:
     return names
 
 
-def detect_species(genes: pd.DataFrame | Iterable[object]) -> str | None:
+def detect_species(genes: Genes) -> str | None:
     """The species whose symbols or Ensembl ids these are, from a `var` table or a list."""
     return _best_species(_names(genes))[0]
 
@@ -104,9 +107,7 @@ def _symbols(names: tuple[str, ...], species: str | None, to: str | None) -> tup
     return tuple(found)
 
 
-def symbols(
-    genes: pd.DataFrame | Iterable[object], species: str | None = None, *, to: str | None = None
-) -> np.ndarray:
+def symbols(genes: Genes, species: str | None = None, *, to: str | None = None) -> np.ndarray:
     """Each gene's current symbol or, with `to`, its orthologue's. An unknown name is kept."""
     if species is not None:
         choose("species", species, SPECIES)
@@ -114,9 +115,7 @@ def symbols(
     return np.array(_symbols(names, species or detect_species(names), to), dtype=object)
 
 
-def match_genes(
-    genes: pd.DataFrame | Iterable[object], targets: Iterable[object], species: str | None = None
-) -> np.ndarray:
+def match_genes(genes: Genes, targets: Iterable[object], species: str | None = None) -> np.ndarray:
     """Each gene's position among `targets`, or -1. The two may differ in species and kind of id."""
     targets = _names(targets)
     own = _names(genes.index if isinstance(genes, pd.DataFrame) else genes)
@@ -130,3 +129,41 @@ def match_genes(
         ],
         dtype=np.int64,
     )
+
+
+def gene_list(genes: str | Genes) -> list[str]:
+    """Names without repeats, from one name, several, or a table of genes."""
+    if isinstance(genes, pd.DataFrame):
+        genes = genes.index
+    return [genes] if isinstance(genes, str) else list(dict.fromkeys(map(str, genes)))
+
+
+def find_genes(
+    var: pd.DataFrame,
+    genes: str | Genes,
+    species: str | None = None,
+    *,
+    need: Literal["all", "any", "none"] = "all",
+    among: str = "in the data",
+) -> np.ndarray:
+    """Where each of `gene_list(genes)` is in `var`, by its name or else its symbol; or -1.
+
+    `need` says how many must be found, and `among` describes `var` if too few are.
+    """
+    names, species = gene_list(genes), species or detect_species(var)
+    by_name = {name: place for place, name in enumerate(var.index)}
+    by_symbol = {name.casefold(): place for place, name in enumerate(symbols(var, species))}
+    pairs = zip(names, symbols(names, species), strict=True)
+    found = np.array([by_name.get(n, by_symbol.get(s.casefold(), -1)) for n, s in pairs], int)
+    missing = [name for name, place in zip(names, found, strict=True) if place < 0]
+    if missing and (need == "all" or need == "any" and missing == names):
+        raise InputError(
+            f"These genes are not {among}: {examples(missing, 4)}. Use symbols, or var_names "
+            f"such as {examples(var.index, 4)}."
+        )
+    return found
+
+
+def is_mitochondrial(names: Iterable[str]) -> np.ndarray:
+    """Which of these symbols start with MT-, in any letter case."""
+    return np.array([name.casefold().startswith("mt-") for name in names], bool)

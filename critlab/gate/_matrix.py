@@ -7,8 +7,8 @@ import numpy as np
 from anndata.abc import CSCDataset
 from scipy import sparse
 
+from critlab._kernels.threads import in_threads
 from critlab.errors import InputError
-from critlab.threads import in_threads
 
 Result = TypeVar("Result")
 ENTRIES_PER_BLOCK = 20_000_000

@@ -1,6 +1,7 @@
 """The background network, cut down to the genes that were measured."""
 
 import csv
+import zlib
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,10 +11,12 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from critlab import datasets
+from critlab import _tables
+from critlab._choices import SPECIES
 from critlab.errors import InputError, choose, examples
-from critlab.gate._genes import SPECIES, detect_species, match_genes
+from critlab.gate._genes import detect_species, match_genes
 
+OWN_NETWORK = "given by the user"
 _AS_TEXT: dict[str, Any] = {"dtype": str, "keep_default_na": False, "encoding": "utf-8-sig"}
 
 
@@ -23,6 +26,10 @@ class Network:
     edges: np.ndarray  # pairs of positions in `genes`, each undirected edge once
     columns: np.ndarray  # per column of the matrix: a position in `genes`, or -1
     name: str
+
+    @property
+    def checksum(self) -> int:
+        return zlib.crc32("\t".join(self.genes).encode() + self.edges.astype("<i8").tobytes())
 
 
 def _read_edges(path: Path) -> pd.DataFrame:
@@ -57,12 +64,11 @@ def network(
     var: pd.DataFrame, given: Any = None, species: str | None = None, use: Any = True
 ) -> Network:
     """Match a graph, a table, a file or the bundled network to the genes for which `use` holds."""
-    name = "given by the user"
+    name = OWN_NETWORK
     if given is None:
         choose("species", species, [None, *SPECIES])
-        # Macaque and zebrafish reach the human network through their orthologues.
-        bundled = "mouse" if (species or detect_species(var)) == "mouse" else "human"
-        given, name = datasets.network(bundled), f"STRING v12, {bundled}"
+        bundled = _tables.network_for(species or detect_species(var))
+        given, name = _tables.network(bundled), f"STRING v12, {bundled}"
     pairs = edge_list(given)
     ends, nodes = pd.factorize(pairs.ravel(), sort=True)
     node_of_column = np.where(use, match_genes(var, nodes, species), -1)

@@ -11,7 +11,13 @@ from critlab.errors import InputError
 from critlab.gate._matrix import Matrix
 
 LARGEST_LOGARITHM = 30  # 2**30 is beyond any count or TPM
+LARGEST_LOG_TPM = 21  # log2 of a million is 20
 LOG_BASES = np.log([np.e, 2, 10])
+# The rest are our judgement, and hold for the book's datasets.
+LONG_TAIL = 8  # the largest value over the mean non-zero one; logarithms stay below it
+SCALED_GENES = 0.1  # with this share of the genes at variance 1, the matrix was scaled
+WORST_ERROR, MEAN_ERROR = 0.1, 0.02  # how far from whole numbers a cell's counts may come out
+SMALL_COUNTS = (8.4, 17.0, 34.0, 67.0, 134.0, 269.0, 538.0)  # doubling multiples of the lowest
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ def survey(matrix: Matrix) -> Survey:
         min(smallest),
         max(largest),
         all(whole),
-        not all(whole) and is_unit.sum() > max(4, 0.1 * np.count_nonzero(cells)),
+        not all(whole) and is_unit.sum() > max(4, SCALED_GENES * np.count_nonzero(cells)),
     )
 
 
@@ -87,7 +93,7 @@ def _unit(values: np.ndarray) -> tuple[float, float]:
         return 0.0, 0.0
     # Rounding in the file blurs large counts, so only the small ones are checked: at least a
     # quarter of them, and none so large that any number would look whole.
-    for reach in (8.4, 17.0, 34.0, 67.0, 134.0, 269.0, 538.0):
+    for reach in SMALL_COUNTS:
         for lowest_count in range(1, 33):  # a deep cell's lowest count need not be 1
             per_unit, checked, worst, errors, total = lowest_count / lowest, 0, 0.0, 0.0, 0.0
             for i in range(len(values)):
@@ -97,7 +103,7 @@ def _unit(values: np.ndarray) -> tuple[float, float]:
                 worst, errors = max(worst, error), errors + error
             if 4 * checked <= len(values):
                 break
-            if worst < 0.1 and errors < 0.02 * checked:
+            if worst < WORST_ERROR and errors < MEAN_ERROR * checked:
                 return lowest / lowest_count, total
         else:
             break
@@ -153,7 +159,7 @@ def judge(matrix: Matrix, seen: Survey, hint: str | None) -> str:
         return "linear"  # normalised to one total, which taking logarithms would have undone
     # Linear expression has a long tail, which the logarithm removes.
     tail = seen.largest / (totals.sum() / seen.detected.sum())
-    looks_logged = tail < 8 and seen.largest < 21  # log2 of a million is 20
+    looks_logged = tail < LONG_TAIL and seen.largest < LARGEST_LOG_TPM
     if looks_logged and hint == "log":
         return "log"
     as_linear, as_log = find_counts(matrix, seen, False), find_counts(matrix, seen, True)

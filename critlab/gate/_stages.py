@@ -10,6 +10,8 @@ from anndata import AnnData
 
 from critlab.errors import InputError, examples
 
+# Our choice: more labels than this, or over ten with hardly a cell each, are a continuous time.
+MOST_LABELS = 60
 _HOURS = {
     word: hours
     for words, hours in {
@@ -33,9 +35,10 @@ class Stages:
     codes: np.ndarray  # per cell: a position in `labels`, or -1 without a label
 
 
-def _text(value: object) -> str:
-    # A column of whole numbers with one gap is stored as floats.
-    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+def label_of(value: object) -> str:
+    """A stage as text. A column of whole numbers with one gap is stored as floats."""
+    text = str(value).strip()
+    return text.removesuffix(".0") if isinstance(value, float | np.floating) else text
 
 
 def column(adata: AnnData, key: str) -> pd.Categorical:
@@ -45,9 +48,18 @@ def column(adata: AnnData, key: str) -> pd.Categorical:
             f"The cells have no column {key!r}. Choose from {examples(adata.obs.columns, 30)}."
         )
     values = pd.Categorical(adata.obs[key]).remove_unused_categories()
-    labels = [_text(value).strip() for value in values.categories.to_numpy()]
+    labels = [label_of(value) for value in values.categories.to_numpy()]
     per_cell = np.array([label or None for label in labels] + [None], dtype=object)[values.codes]
     return pd.Categorical(per_cell, list(dict.fromkeys(filter(None, labels))), values.ordered)
+
+
+def times_of(adata: AnnData, key: str) -> np.ndarray:
+    """A numeric column of `obs`; NaN where a cell has no finite time."""
+    labels = column(adata, key)
+    times = pd.to_numeric(pd.Series(adata.obs[key].to_numpy()), errors="coerce").astype(float)
+    if times.isna().all() or (times.isna() & pd.notna(labels)).any():
+        raise InputError(f"{key!r} must hold numbers; it has {examples(labels.categories)}.")
+    return times.where(np.isfinite(times)).to_numpy()
 
 
 def _times(labels: Sequence[str]) -> list[float] | None:
@@ -80,7 +92,7 @@ def _time_order(key: str, values: pd.Categorical) -> list[str]:
             f"The stages in {key!r} ({examples(labels, 8)}) carry no time order. "
             "List them from first to last with order=[...] (--order)."
         )
-    if len(labels) > 60 or len(labels) > 10 and values.value_counts().median() < 3:
+    if len(labels) > MOST_LABELS or len(labels) > 10 and values.value_counts().median() < 3:
         raise InputError(
             f"{key!r} looks like a continuous time, with {len(labels)} different values. "
             "Cut it into stages with critlab.tl.cut_stages (--cut)."
@@ -101,7 +113,7 @@ def stages(adata: AnnData, key: str, order: Sequence[object] | None = None) -> S
     if order is None:
         labels = _time_order(key, values)
     else:
-        labels = [_text(label).strip() for label in order]
+        labels = [label_of(label) for label in order]
         if sorted(labels) != sorted(values.categories):
             raise InputError(
                 f"order must name each stage of {key!r} once: {examples(values.categories, 30)}; "

@@ -1,1 +1,1 @@
-"""The methods, on plain arrays: each short enough to read beside its equations."""
+"""The methods, with plain arrays in and out. Start with `ccne.py` and `sctc.py`."""

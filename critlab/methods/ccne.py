@@ -1,16 +1,28 @@
 """Cell-specific causal network entropy (CCNE) of one group of cells.
 
-`values` is cells by genes on a log scale; `edges` holds pairs of column numbers.
+Equation numbers are those of the chapter "CCNE step by step".
+
+values    cells by genes, on a log scale
+directed  the background network: pairs of column numbers, from gene x to gene y
+M         the number of cells in the group
+k         the number of cells in a neighbourhood
+n         the overlap: how many of a cell's neighbours in x are also near it in y
+w         the weight of the edge from x to y, in one cell
+Q, P      the number of a gene's edges with w > 0, and each one's share of their total weight
+E, L      a gene's entropy and its local score, in one cell
+H         a cell's score
 """
 
 import numpy as np
 
-from critlab.methods.kernels import ccne as kernel
+from critlab._kernels import ccne as kernel
 from critlab.methods.stages import Scores, sum_of_top
+
+TOP_FRACTION = 0.05  # of the genes make a cell's score, as in the paper
 
 
 def neighbourhood_size(n_cells: int) -> int:
-    """k: a tenth of the cells, rounded half up."""
+    """k = M/10 as in the paper, rounded half up."""
     return (n_cells + 5) // 10
 
 
@@ -26,7 +38,7 @@ def neighbourhoods(values: np.ndarray, cell: int, k: int) -> tuple[np.ndarray, n
 
 
 def weight_of_overlap(n_cells: int, k: int) -> np.ndarray:
-    """w = (n/M) ln(nM/k²) for each overlap n from 0 to k; 0 where n is no more than chance."""
+    """Eq. 1: w = (n/M) ln(nM/k²) for each n from 0 to k; 0 where n is no more than chance."""
     overlap = np.arange(k + 1)
     return overlap / n_cells * np.log(np.maximum(overlap * n_cells / k**2, 1))
 
@@ -42,7 +54,7 @@ def cell_weights(
 
 
 def edge_weights(values: np.ndarray, directed: np.ndarray, k: int | None = None) -> np.ndarray:
-    """Cells by edges."""
+    """Cells by edges: every cell's own network."""
     return np.array([cell_weights(values, directed, cell, k) for cell in range(len(values))])
 
 
@@ -53,7 +65,7 @@ def both_ways(edges: np.ndarray) -> np.ndarray:
 
 
 def entropy(weights: np.ndarray) -> float:
-    """-Σ P log₂ P / Q, over the shares P of the Q positive weights."""
+    """Eq. 2: E = -Σ P log₂ P / Q, from the weights of the edges that leave one gene."""
     if np.count_nonzero(weights) < 2:
         return 0.0
     shares = weights[weights > 0] / weights.sum()
@@ -67,7 +79,7 @@ def sd_shift(values: np.ndarray, cell: int) -> np.ndarray:
 
 
 def local_scores(values: np.ndarray, directed: np.ndarray, k: int | None = None) -> np.ndarray:
-    """Cells by genes: entropy · √M · SD shift. The plain version, which the kernel must match."""
+    """Eq. 3, as cells by genes: L = E √M |SD - SD without the cell|."""
     local = np.zeros(values.shape)
     for cell, weights in enumerate(edge_weights(values, directed, k)):
         entropies = [entropy(weights[directed[:, 0] == gene]) for gene in range(values.shape[1])]
@@ -76,10 +88,13 @@ def local_scores(values: np.ndarray, directed: np.ndarray, k: int | None = None)
 
 
 def score(
-    values: np.ndarray, directed: np.ndarray, k: int | None = None, top_fraction: float = 0.05
+    values: np.ndarray,
+    directed: np.ndarray,
+    k: int | None = None,
+    top_fraction: float = TOP_FRACTION,
 ) -> Scores:
-    """A cell's score is the sum of its largest local scores; the group's is their mean."""
+    """Eq. 4: H is the sum of a cell's largest L, and the group's score is the mean of H."""
     weights = weight_of_overlap(len(values), k or neighbourhood_size(len(values)))
-    local = kernel.local_scores(values, directed, weights)
+    local = kernel.local_scores(values, directed, weights)  # `local_scores` above, compiled
     cells = sum_of_top(local, top_fraction)
     return Scores(cells.mean(), cells, local)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from critlab.methods.sctc import ratio
+from critlab._numeric import ratio
 
 
 def rca(block: sparse.csr_array, shares: np.ndarray) -> sparse.csr_array:

@@ -1,10 +1,13 @@
 """Tests on genes: whose score rises, whose expression holds still, what they have in common."""
 
+import warnings
 from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
 from scipy import stats
+
+from critlab._numeric import top_count
 
 
 def adjust(pvalues: np.ndarray | pd.Series) -> np.ndarray:
@@ -17,7 +20,7 @@ def is_top(scores: np.ndarray, fraction: float) -> np.ndarray:
 
     A score of zero is never marked, for it is what a gene gets when nothing can be said about it.
     """
-    count = max(1, int(fraction * scores.shape[-1] + 1e-9))
+    count = top_count(fraction, scores.shape[-1])
     lowest = np.partition(scores, -count, axis=-1)[..., [-count]]
     return (scores >= lowest) & (scores > 0)
 
@@ -46,23 +49,22 @@ def expression_change(before: np.ndarray, after: np.ndarray, margin: float = 0.5
     against a change of `margin` or more either way (two one-sided tests): it is below 0.05 just
     when the interval lies within the margin.
     """
-    sets = (before, after)
-    variance = np.array([cells.var(axis=0, ddof=1, dtype=float) for cells in sets])
-    n = np.array([[len(cells)] for cells in sets])
-    difference = after.mean(axis=0, dtype=float) - before.mean(axis=0, dtype=float)
+    before, after = before.astype(float), after.astype(float)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # constant genes
+        welch = stats.ttest_ind(after, before, equal_var=False)
+    difference = after.mean(axis=0) - before.mean(axis=0)
     # The floor gives a gene that is constant in both sets a change of 0, or else a huge one.
-    variance = np.maximum(variance, 1e-12)
-    sd = np.sqrt(variance.mean(axis=0))
-    shares = variance / n
-    t = stats.t(shares.sum(axis=0) ** 2 / (shares**2 / (n - 1)).sum(axis=0))
-    change, error = difference / sd, np.sqrt(shares.sum(axis=0)) / sd
+    old, new = (np.maximum(cells.var(axis=0, ddof=1), 1e-12) for cells in (before, after))
+    sd = np.sqrt((old + new) / 2)
+    change, error = difference / sd, np.sqrt(old / len(before) + new / len(after)) / sd
+    t = stats.t(welch.df)
     return pd.DataFrame(
         {
             "difference": difference,
             "change": change,
             "change_low": change - t.ppf(0.95) * error,
             "change_high": change + t.ppf(0.95) * error,
-            "pvalue_change": 2 * t.sf(abs(change) / error),
+            "pvalue_change": np.nan_to_num(welch.pvalue, nan=1),
             "pvalue_bound": t.sf((margin - abs(change)) / error),
         }
     )

@@ -1,93 +1,72 @@
-"""Single-cell transcriptional complexity, from products with the matrix M alone.
+"""Single-cell transcriptional complexity (SCTC).
 
-M is cells by genes and non-negative: an array, a sparse matrix or a `LinearOperator`.
-An empty cell or gene takes no part, and gets NaN.
+Equation numbers are those of the chapter "The SCTC toy model".
+
+M          cells by genes: log-normalised expression, never negative
+k_c, k_g   a cell's diversity and a gene's ubiquity: the row and column sums of M (Eq. 1)
+k_N        the complexity of order N, which averages k_(N-1) over the other side of M
+W          cells by cells: the chance of walking from one cell to another through a gene
+λ, v       the second largest eigenvalue of W, and its eigenvector
+CCI, GCI   the cell and gene complexity indices, from 0 to 1
+
+W would take 80 GB for 100,000 cells, so `critlab.tl.sctc` gets the same v from `_kernels/sctc.py`.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
-from scipy.stats import rankdata
 
-from critlab.methods.lanczos import leading_pair
-
-
-def ratio(top: Any, bottom: np.ndarray, otherwise: float = 0.0) -> np.ndarray:
-    """top / bottom where the bottom is positive."""
-    return np.where(bottom > 0, top / np.where(bottom > 0, bottom, 1), otherwise)
+from critlab._numeric import Operator, ratio, rescale, spearman
 
 
-def rescale(values: np.ndarray) -> np.ndarray:
-    """Stretch to [0, 1]. Values that are all equal become 0.5."""
-    if np.isnan(values).all():
-        return values
-    low, high = np.nanmin(values), np.nanmax(values)
-    return (values - low) / (high - low) if high > low else values * 0 + 0.5
-
-
-def spearman(a: np.ndarray, b: np.ndarray) -> float:
-    """Rank correlation over the pairs without NaN; 0 if either side is constant."""
-    both = np.isfinite(a) & np.isfinite(b)
-    # In single precision, values that differ only by the order of a sum are tied.
-    x, y = (rankdata(v[both].astype(np.float32)) - (both.sum() + 1) / 2 for v in (a, b))
-    return float(ratio(x @ y, np.sqrt((x @ x) * (y @ y))))
-
-
-def average(m: Any, per_column: np.ndarray) -> np.ndarray:
-    """Each row's mean of a column score, weighted by M: Eq. 3, or with M.T Eq. 4."""
+def average(m: Operator, per_column: np.ndarray) -> np.ndarray:
+    """Eq. 2: each row's mean of a column score, weighted by M. NaN scores take no part."""
     known = np.isfinite(per_column)
     return ratio(m @ np.where(known, per_column, 0), m @ known.astype(float), np.nan)
 
 
-@dataclass(frozen=True)
-class Axis:
-    """The second eigenvector of W, which has no direction of its own."""
-
-    cells: np.ndarray  # mean 0 and variance 1, when cells are weighted by diversity
-    eigenvalues: np.ndarray  # the second and third largest
-    diversity: np.ndarray
-    ubiquity: np.ndarray
+def walk(m: np.ndarray) -> np.ndarray:
+    """Eq. 3: W, for a matrix with no empty cell."""
+    cell_to_gene = m / m.sum(axis=1, keepdims=True)
+    gene_to_cell = ratio(m, m.sum(axis=0)).T
+    return cell_to_gene @ gene_to_cell
 
 
-def axis(m: Any, use: np.ndarray, seed: int = 0, round_trip: Callable | None = None) -> Axis:
-    """Solve the eigenproblem for the cells in `use`, of which there are at least three.
+def second_eigenvector(m: np.ndarray) -> tuple[np.ndarray, float]:
+    """v and λ. The first eigenvector is a constant, so v decides the ranking (Eq. 4)."""
+    eigenvalues, eigenvectors = np.linalg.eig(walk(m))
+    second = np.argsort(eigenvalues.real)[-2]
+    return eigenvectors[:, second].real, float(eigenvalues[second].real)
 
-    W has the eigenvalues of AᵀA, where A is M divided by the roots of its row and column sums.
-    The first eigenvector of AᵀA is the root of ubiquity, so the search has that one removed.
-    `round_trip(w, v)`, if given, is a quicker way to Mᵀ diag(w) M v.
-    """
-    round_trip = round_trip or (lambda w, v: m.T @ (w[:, None] * (m @ v)))
-    diversity, ubiquity = use * (m @ np.ones(m.shape[1])), m.T @ use.astype(float)
-    per_cell, per_gene = ratio(1, diversity), ratio(1, np.sqrt(ubiquity))[:, None]
-    first = np.sqrt(ubiquity / ubiquity.sum())[:, None]
 
-    def multiply(v: np.ndarray) -> np.ndarray:
-        return per_gene * round_trip(per_cell, per_gene * v) - first @ (first.T @ v)
+def published_sign(v: np.ndarray, diversity: np.ndarray) -> float:
+    """-v is an eigenvector too. The paper takes the one that correlates with diversity."""
+    skew = np.nansum(v**3)  # decides if diversity does not, so that the solver has no say
+    return float(np.sign(spearman(v, diversity) or skew or 1))
 
-    start = np.random.default_rng(seed).normal(size=(m.shape[1], 2))
-    # The third eigenvalue only has to be compared with the second: on an atlas, roughly will do.
-    values, genes = leading_pair(multiply, start, 1e-5 if m.shape[0] < 5000 else 1e-2)
-    cells = ratio(m @ (per_gene[:, 0] * genes), diversity, np.nan)
-    cells *= np.sqrt(diversity.sum() / max(values[0], 1e-12))
-    # The paper's sign; should diversity be silent, the longer tail, so that the seed has no say.
-    cells *= np.sign(spearman(cells, diversity) or np.nansum(cells**3) or 1)
-    return Axis(cells, np.clip(values, 0, 1), diversity, ubiquity)
+
+def indices(m: Operator, v: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Eq. 5: CCI is v rescaled, and GCI is the mean v of a gene's cells, rescaled."""
+    return rescale(v), rescale(average(m.T, v))
+
+
+def score(m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """CCI and GCI as published. `direction.py` has critlab's own choice of sign."""
+    v, _ = second_eigenvector(m)
+    return indices(m, published_sign(v, m.sum(axis=1)) * v)
 
 
 def reflections(
-    m: Any, max_order: int, *, centred: bool = True
+    m: Operator, max_order: int, *, centred: bool = True
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Cells by orders and genes by orders, each in [0, 1], and the cells' relative spread.
+    """Eq. 2 over and over: cells by orders, genes by orders, and the cells' relative spread.
 
-    Averaging commutes with shifting and stretching. So taking out the mean and the spread at each
-    step changes no rescaled order, and keeps the differences from being lost in rounding.
+    Each order is rescaled to [0, 1].
+    With `centred`, the next order starts from these rescaled values, less their mean.
+    That changes no ranking, and keeps the differences from being lost in rounding.
     """
+    # Each of these lists is a pair: the cells' side, then the genes'.
     sums = [m @ np.ones(m.shape[1]), m.T @ np.ones(m.shape[0])]
     now = [np.where(k > 0, k, np.nan) for k in sums]
-    # Each chain of averages settles on the weighted mean of its start.
-    units = [k.sum() / (k @ k) for k in sums]
+    units = [k.sum() / (k @ k) for k in sums]  # 1 / the value on which the averages settle
     orders, spreads = [], []
     for _ in range(max_order + 1):
         orders.append([rescale(k) for k in now])
@@ -96,7 +75,8 @@ def reflections(
         if centred:
             units = [unit * width for unit, width in zip(units, widths, strict=True)]
             now = [k - np.nansum(k * w) / w.sum() for k, w in zip(orders[-1], sums, strict=True)]
-        now, units = [average(m, now[1]), average(m.T, now[0])], units[::-1]
+        now = [average(m, now[1]), average(m.T, now[0])]
+        units = units[::-1]
     cells, genes = (np.column_stack(side) for side in zip(*orders, strict=True))
     return cells, genes, np.array(spreads)
 
@@ -104,7 +84,7 @@ def reflections(
 def collapse_order(spreads: np.ndarray, eigenvalue: float, n_cells: int) -> float:
     """N_th: the last even order whose spread holds a distinct float64 for every cell.
 
-    Beyond the orders in `spreads`, the spread shrinks by the eigenvalue every two orders.
+    Beyond the orders in `spreads`, the spread shrinks by λ every two orders (Eq. 4).
     """
     floor, even = n_cells * np.finfo(float).eps, spreads[::2]
     if even[-1] < floor:

@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-ALPHA = 0.05
+from critlab._numeric import top_count
+
+ALPHA = 0.05  # by convention
 LARGEST_GROUP = 64  # one machine word of cells
-CELLS_TO_DRAW = 384  # a small sample is regrouped until this many cells were scored ...
-MOST_ROUNDS = 8  # ... or this many times
+# Our choice, to trade time against the luck of the draw: a small sample is regrouped until
+# six full groups' worth of cells were scored, but at most eight times.
+CELLS_TO_DRAW, MOST_ROUNDS = 6 * LARGEST_GROUP, 8
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Estimate:
 
 def sum_of_top(local: np.ndarray, fraction: float) -> np.ndarray:
     """Each row's sum over its largest entries: that fraction of them, and at least one."""
-    count = max(1, int(fraction * local.shape[1] + 1e-9))
+    count = top_count(fraction, local.shape[1])
     return np.sort(np.ascontiguousarray(local), axis=1)[:, -count:].sum(axis=1)
 
 
@@ -89,7 +92,7 @@ def rise_pvalue(before: Estimate, now: Estimate) -> float:
 
 
 def published_pvalue(earlier: np.ndarray, now: float) -> float:
-    """The paper's Eq. 7: are the earlier values centred on the present score, taken as exact?"""
+    """The paper's Eq. 7, and the chapter's Eq. 5: are earlier values centred on this score?"""
     if len(earlier) < 2 or np.ptp(earlier) == 0:
         return np.nan
     return float(stats.ttest_1samp(earlier, now).pvalue)
@@ -106,6 +109,7 @@ def depth_could_explain(before: np.ndarray, now: np.ndarray) -> bool:
 
 def holm(pvalues: np.ndarray) -> np.ndarray:
     """Holm's correction, which bounds the chance of any false alarm in the course. NaN stays."""
+    # statsmodels has it too, but collects garbage on every call, which takes 0.2 s.
     tested = np.flatnonzero(~np.isnan(pvalues))
     ranked = tested[np.argsort(pvalues[tested])]
     adjusted = np.full(len(pvalues), np.nan)

@@ -24,34 +24,4 @@ from critlab.pl._soft_mode import soft_mode
 from critlab.pl._stages import stages
 from critlab.pl._style import COLOURS, stage_colours, use_style
 
-__all__ = [
-    "COLOURS",
-    "by_order",
-    "cluster_scores",
-    "complexity",
-    "cut_stages",
-    "dark_genes",
-    "de_neighbours",
-    "degree_against",
-    "direction",
-    "diversity_complexity",
-    "enrichment",
-    "gene_profiles",
-    "gene_space",
-    "gene_trends",
-    "genes_by_stage",
-    "landscape",
-    "ligand_receptor",
-    "order_agreement",
-    "pseudotime",
-    "rank_flow",
-    "robustness",
-    "sensitivity",
-    "signalling_genes",
-    "soft_mode",
-    "stage_colours",
-    "stages",
-    "subnetwork",
-    "trajectory",
-    "use_style",
-]
+__all__ = [name for name in dir() if not name.startswith("_")]

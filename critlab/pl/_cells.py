@@ -8,10 +8,17 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
+from critlab import _results
 from critlab.pl._panels import panels
-from critlab.pl._style import COLOURS, axes, plain, stage_colours, stage_ticks
-from critlab.tl import _slots
-from critlab.tl._clusters import Clusters
+from critlab.pl._style import (
+    COLOURS,
+    axes,
+    plain,
+    side_legend,
+    stage_colours,
+    stage_legend,
+    stage_ticks,
+)
 
 _VARIED = {"nothing": "black", "top fraction": "blue", "network": "green", "wiring": "purple"}
 _EMBEDDINGS = {"tsne": "t-SNE", "umap": "UMAP", "pca": "PC"}
@@ -25,12 +32,12 @@ def _by_stage(ax: Axes, cells: pd.DataFrame, name: str, legend: bool) -> None:
     ax.scatter(mixed["x"], mixed["y"], area, colours[mixed["stage"].cat.codes], lw=0)
     ax.set(xticks=[], yticks=[], xlabel=f"{name} 1", ylabel=f"{name} 2")
     if legend:
-        dots = [plt.Line2D([], [], marker="o", ls="", color=colour) for colour in colours[:-1]]
-        names = [plain(label) for label in labels]
-        ax.legend(dots, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        stage_legend(ax, labels, "")
 
 
-def cluster_scores(result: Clusters, *, ax: Sequence[Axes] | None = None) -> Sequence[Axes]:
+def cluster_scores(
+    result: tuple[pd.DataFrame, pd.DataFrame], *, ax: Sequence[Axes] | None = None
+) -> Sequence[Axes]:
     """Draw the three embeddings of `tl.cluster_scores`, coloured by stage, and return their axes.
 
     Examples
@@ -74,7 +81,7 @@ def cut_stages(adata: AnnData, key: str = "cut_stage", *, ax: Axes | None = None
     >>> cl.tl.cut_stages(adata, "state")
     >>> ax = cl.pl.cut_stages(adata)
     """
-    result, ax = _slots.result(adata, key), axes(ax, (7, 3))
+    result, ax = _results.read(adata, key, "cut_stages"), axes(ax, (7, 3))
     cuts, time_key = result["cuts"], result["params"]["time_key"]
     times = adata.obs[time_key][adata.obs[key].notna()].astype(float)
     bins = np.histogram_bin_edges(times, 60).tolist()
@@ -88,7 +95,7 @@ def cut_stages(adata: AnnData, key: str = "cut_stage", *, ax: Axes | None = None
         )  # fmt: skip
         below = below + counts
     ax.set(xlabel=plain(time_key), ylabel="Cells")
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    side_legend(ax)
     return ax
 
 
@@ -111,5 +118,5 @@ def sensitivity(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
             ax.plot(x[rows["critical"]], y[rows["critical"]], "*", color=colour, ms=11)
     stage_ticks(ax, table["stage"].unique())
     ax.set(xlabel="Stage (★ critical)", ylabel="Score over its mean")
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", frameon=False)
+    side_legend(ax, fontsize="small")
     return ax

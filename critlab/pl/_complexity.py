@@ -8,11 +8,10 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from critlab import gate
+from critlab import _results, gate
 from critlab.errors import choose
-from critlab.pl._potential import scatter_by_stage, stage_legend
-from critlab.pl._style import COLOURS, axes, plain, stage_colours, stage_ticks
-from critlab.tl import _slots
+from critlab.pl._panels import scatter_by_stage
+from critlab.pl._style import COLOURS, axes, plain, stage_colours, stage_legend, stage_ticks
 
 
 def complexity(
@@ -32,7 +31,7 @@ def complexity(
     >>> cl.tl.complexity(adata, 10)
     >>> ax = cl.pl.complexity(adata, "stage")
     """
-    even = _slots.result(adata, f"{key}_orders")["orders"].index
+    even = _results.read(adata, f"{key}_orders", "complexity")["orders"].index
     stages, ax = gate.stages(adata, stage_key, order), axes(ax)
     means = pd.DataFrame(adata.obsm[f"{key}_orders"][:, even]).groupby(stages.codes).mean()
     for code, colour in enumerate(stage_colours(len(stages.labels))):
@@ -53,7 +52,7 @@ def order_agreement(adata: AnnData, key: str = "sctc", *, ax: Axes | None = None
     >>> cl.tl.complexity(adata, 10)
     >>> ax = cl.pl.order_agreement(adata)
     """
-    result, ax = _slots.result(adata, f"{key}_orders"), axes(ax)
+    result, ax = _results.read(adata, f"{key}_orders", "complexity"), axes(ax)
     rho, published = result["orders"]["correlation"], result["params"]["method"] == "published"
     ax.plot(rho, "o-", color=COLOURS["orange" if published else "blue"], ms=4)
     ax.axvline(result["chosen"], color=COLOURS["green"], ls="--", label="chosen order")
@@ -118,7 +117,7 @@ def diversity_complexity(
     >>> cl.pl.diversity_complexity(adata, "stage", 3).get_ylabel()
     'Mean gene complexity (order 3)'
     """
-    _slots.result(adata, f"{key}_orders")
+    _results.read(adata, f"{key}_orders", "complexity")
     table = adata.obsm[f"{key}_gene_complexity"].dropna(axis=1, how="all")
     choose("measure", str(measure), table.columns[1:])
     stages, ax = gate.stages(adata, stage_key, order), axes(ax)

@@ -10,7 +10,7 @@ from scipy import stats
 
 from critlab.methods.stages import ALPHA
 from critlab.pl._panels import is_empty, panels, row_names
-from critlab.pl._style import COLOURS, axes, plain, stage_ticks
+from critlab.pl._style import COLOURS, axes, plain, side_legend, stage_ticks
 
 _CHANGE = "Change in expression (SDs, 90% interval)"
 _VERDICTS = {"no rise": "grey", "changes": "sky", "undecided": "orange", "dark": "black"}
@@ -89,7 +89,7 @@ def gene_profiles(table: pd.DataFrame, *, ax: Sequence[Axes] | None = None) -> S
         (line,) = left.plot(x, rows["score"], "o-")
         error, colour = 1.96 * rows["error"], line.get_color()
         right.errorbar(x, rows["expression"], error, fmt="o-", color=colour, label=plain(gene))
-    right.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", frameon=False)
+    side_legend(right, fontsize="small")
     for side, label in zip(ax, ["Gene score", "Mean log expression, 95% interval"], strict=True):
         side.set_ylabel(label)
         side.set_ylim(bottom=min(0, side.get_ylim()[0]))
@@ -119,7 +119,7 @@ def dark_genes(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         label = f"{verdict} ({len(rows)})"
         ax.plot(rows["change"], rows["rise"], "o", ms=3.5, color=COLOURS[colour], label=label)
     ax.set(xlabel=_CHANGE, ylabel=f"Rise in gene score at {plain(table['stage'].iloc[0])}")
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", frameon=False)
+    side_legend(ax, fontsize="small")
     return ax
 
 

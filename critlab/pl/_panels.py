@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from critlab import gate
 from critlab.errors import InputError
-from critlab.pl._style import COLOURS, plain
+from critlab.pl._style import COLOURS, plain, stage_colours, stage_legend
 
 
 def panels(ax: Sequence[Axes] | None, count: int, size: tuple[float, float]) -> list[Axes]:
@@ -37,3 +38,11 @@ def row_names(ax: Axes, names: Iterable[object]) -> None:
     texts = [plain(name) for name in names]
     ax.set_yticks(range(len(texts)), texts, fontsize="small")
     ax.set_ylim(len(texts) - 0.5, -0.5)
+
+
+def scatter_by_stage(ax: Axes, x: np.ndarray, y: np.ndarray, stages: gate.Stages) -> None:
+    """One dot per labelled cell, with a legend beside the axes."""
+    for code, colour in enumerate(stage_colours(len(stages.labels))):
+        own = stages.codes == code
+        ax.scatter(x[own], y[own], s=12, c=colour, alpha=0.8, lw=0, rasterized=len(x) > 5000)
+    stage_legend(ax, stages.labels)

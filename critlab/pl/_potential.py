@@ -9,30 +9,13 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from critlab import gate
+from critlab import _results, gate
 from critlab.errors import choose
 from critlab.methods.direction import ENOUGH_EVIDENCE
-from critlab.pl._style import COLOURS, axes, plain, stage_colours, stage_ticks
-from critlab.tl import _slots
-from critlab.tl._potential import columns_of, values_of
+from critlab.pl._panels import scatter_by_stage
+from critlab.pl._style import COLOURS, NAMES, axes, plain, stage_colours, stage_ticks
 
-_NAMES = {"sctc": "SCTC", "cytotrace": "CytoTRACE", "ccat": "CCAT", "gene_count": "Gene count"}
-_COLOURS = {"sctc": "blue", "cytotrace": "green", "ccat": "purple", "gene_count": "grey"}
-_NAMES["published"], _COLOURS["published"] = "Published SCTC", "orange"
-
-
-def scatter_by_stage(ax: Axes, x: np.ndarray, y: np.ndarray, stages: gate.Stages) -> None:
-    """One dot per labelled cell, with a legend beside the axes."""
-    for code, colour in enumerate(stage_colours(len(stages.labels))):
-        own = stages.codes == code
-        ax.scatter(x[own], y[own], s=12, c=colour, alpha=0.8, lw=0, rasterized=len(x) > 5000)
-    stage_legend(ax, stages.labels)
-
-
-def stage_legend(ax: Axes, labels: Sequence[str], title: str = "Stage") -> None:
-    """The stages' colours, beside the axes."""
-    dots = [ax.plot([], [], "o", color=colour)[0] for colour in stage_colours(len(labels))]
-    ax.legend(dots, map(plain, labels), title=title, loc="upper left", bbox_to_anchor=(1, 1))
+_COLOURS = {"sctc": "blue", "published": "orange", "cytotrace": "green", "ccat": "purple"}
 
 
 def pseudotime(
@@ -54,8 +37,8 @@ def pseudotime(
     >>> cl.pl.pseudotime(adata, "stage").get_ylabel()
     'SCTC pseudotime'
     """
-    result, stages = _slots.result(adata, key), gate.stages(adata, stage_key, order)
-    choose("key", key, [name for name in adata.uns if f"{name}_pseudotime" in adata.obs])
+    result = _results.read(adata, key, *_results.POTENTIAL)
+    stages = gate.stages(adata, stage_key, order)
     time, ax = adata.obs[f"{key}_pseudotime"].to_numpy(), axes(ax)
     for code, colour in enumerate(stage_colours(len(stages.labels))):
         if len(own := np.sort(time[(stages.codes == code) & np.isfinite(time)])):
@@ -67,7 +50,7 @@ def pseudotime(
     if not result.get("decided", True):
         ax.text(0.5, 0.5, "No ordering can be given", ha="center", transform=ax.transAxes)
     stage_ticks(ax, stages.labels)
-    name = _NAMES.get(key, "SCTC" if "evidence" in result else plain(key).capitalize())
+    name = NAMES.get(key, "SCTC" if "evidence" in result else plain(key).capitalize())
     ax.set(xlabel="Stage", ylabel=f"{name} pseudotime", ylim=(-0.04, 1.04))
     ax.set_xlim(-0.6, len(stages.labels) - 0.4)
     return ax
@@ -85,7 +68,7 @@ def direction(adata: AnnData, key: str = "sctc", *, ax: Axes | None = None) -> A
     >>> len(cl.pl.direction(adata).containers[0])
     5
     """
-    votes, ax = _slots.result(adata, key)["evidence"]["vote"], axes(ax, (6.4, 2.6))
+    votes, ax = _results.read(adata, key, "sctc")["evidence"]["vote"], axes(ax, (6.4, 2.6))
     lengths = [*votes, votes.sum()]
     colours = [COLOURS["blue" if vote >= 0 else "orange"] for vote in votes] + [COLOURS["black"]]
     ax.axvspan(-ENOUGH_EVIDENCE, ENOUGH_EVIDENCE, color=COLOURS["grey"], alpha=0.2, lw=0)
@@ -110,8 +93,12 @@ def robustness(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     for (score, imputed), runs in table.groupby(["score", "imputed"], sort=False):
         by_rate = runs.groupby("rate")["correlation"]
-        mean, sd, colour = by_rate.mean(), by_rate.std().fillna(0), COLOURS[_COLOURS[score]]
-        label = _NAMES[score] + (" after MAGIC" if imputed else "")
+        mean, sd, colour = (
+            by_rate.mean(),
+            by_rate.std().fillna(0),
+            COLOURS[_COLOURS.get(score, "grey")],
+        )
+        label = NAMES[score] + (" after MAGIC" if imputed else "")
         ax.plot(mean, "s--" if imputed else "o-", color=colour, ms=4, label=label)
         ax.fill_between(mean.index, mean - sd, mean + sd, color=colour, alpha=0.2, lw=0)
     ax.set(xlabel="Dropout rate", ylabel="Correlation with stage", ylim=(-1.05, 1.05))
@@ -136,9 +123,10 @@ def gene_space(
     import igraph
 
     choose("cell", cell, adata.obs_names)
-    values, ax = values_of(adata, key), axes(ax, (4.8, 4.8))
+    values = gate.expression_of(adata, _results.read(adata, key, "gene_space"))
+    ax = axes(ax, (4.8, 4.8))
     row = values.rows(np.flatnonzero(adata.obs_names == cell)[:1]).toarray()[0]
-    expressed = row[columns_of(values, tree)] > 0
+    expressed = row[values.columns(tree)] > 0
     graph = igraph.Graph.from_networkx(tree)
     places = np.array(graph.layout_reingold_tilford_circular(mode="all").coords)
     if len(tree) <= 2000:
@@ -178,7 +166,7 @@ def degree_against(
     >>> cl.pl.degree_against(adata, "gene_count", "stage").get_xlabel()
     'gene_count'
     """
-    _slots.result(adata, key)
+    _results.read(adata, key, "gene_space")
     choose("column", column, adata.obs.select_dtypes("number").columns)
     stages, ax = gate.stages(adata, stage_key, order), axes(ax)
     x, y = adata.obs[[column, f"{key}_degree"]].to_numpy().T

@@ -4,10 +4,9 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from critlab import gate
+from critlab import _results, gate
 from critlab.errors import choose
 from critlab.pl._style import COLOURS, axes, plain, stage_ticks
-from critlab.tl import _slots
 
 
 def soft_mode(
@@ -39,8 +38,7 @@ def soft_mode(
     >>> cl.pl.soft_mode(adata).get_ylabel()
     'Position along the mode of t3'
     """
-    result = _slots.result(adata, key)
-    choose("the detector", result["params"].get("detector"), ["soft_mode"])
+    result = _results.read(adata, key, "soft_mode")
     table = result["stages"]
     ranked = table.dropna(subset="score").sort_values(["critical", "score"]).index
     stage = ranked[-1] if stage is None else str(stage)

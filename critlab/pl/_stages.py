@@ -4,9 +4,8 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from critlab import gate
-from critlab.pl._style import COLOURS, axes, plain, stage_ticks
-from critlab.tl import _slots
+from critlab import _results, gate
+from critlab.pl._style import COLOURS, NAMES, axes, plain, stage_ticks
 
 _MARKS = {
     "critical": ("*", 17, "red"),
@@ -14,8 +13,6 @@ _MARKS = {
     "turned": ("s", 9, "green"),
     "confounded": ("X", 11, "black"),
 }
-_NAMES = {"ccne": "CCNE", "soft_mode": "Soft-mode", "sgae": "SGAE", "sle": "SLE", "dnb": "DNB"}
-_NAMES |= {"ldnb": "Landscape DNB", "biotip": "BioTIP", "ic": "Ic"}
 _MOST_DOTS = 300
 
 
@@ -43,12 +40,7 @@ def stages(
         Whether to draw the cells' own scores behind the curve (at most 300 a stage, evenly
         spaced in rank).
     ax
-        The axes to draw on.
-
-    Returns
-    -------
-    :
-        The axes.
+        The axes to draw on, which are returned.
 
     Examples
     --------
@@ -57,11 +49,11 @@ def stages(
     >>> cl.pl.stages(adata, "ccne").get_ylabel()
     'CCNE score'
     """
-    result = _slots.result(adata, key)
+    result = _results.read(adata, key, *_results.DETECTOR)
     table, params = result["stages"], result["params"]
     ax = axes(ax)
     x, score = np.arange(len(table)), table["score"].to_numpy()
-    if cells and key in adata.obs:
+    if cells and f"obs/{key}" in result["slots"] and key in adata.obs:
         codes = gate.column(adata, params["stage_key"]).set_categories(table.index).codes
         _draw_cells(ax, adata.obs[key].to_numpy(), codes, len(table))
 
@@ -83,7 +75,7 @@ def stages(
 
     gap = "\n" if len(table) <= 12 else " "
     stage_ticks(ax, [f"{label}{gap}({n:,})" for label, n in table["n_cells"].items()])
-    name = _NAMES.get(params.get("detector", key), key)
+    name = NAMES.get(params.get("detector", key), key)
     ax.set(xlabel="Stage (cells)", ylabel=f"{plain(name)} score", xlim=(-0.5, len(table) - 0.5))
     low, high = ax.get_ylim()
     ax.set_ylim(low, high + 0.16 * (high - low))  # room for the legend

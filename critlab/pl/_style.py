@@ -18,6 +18,21 @@ COLOURS = {
     "grey": "#8C8C8C",
     "black": "#222222",
 }
+NAMES = {
+    "ccne": "CCNE",
+    "soft_mode": "Soft-mode",
+    "sgae": "SGAE",
+    "sle": "SLE",
+    "dnb": "DNB",
+    "ldnb": "Landscape DNB",
+    "biotip": "BioTIP",
+    "ic": "Ic",
+    "sctc": "SCTC",
+    "published": "Published SCTC",
+    "cytotrace": "CytoTRACE",
+    "ccat": "CCAT",
+    "gene_count": "Gene count",
+}
 
 
 def use_style() -> None:
@@ -72,3 +87,15 @@ def stage_ticks(ax: Axes, labels: Iterable[object]) -> None:
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     crowded = (longest + 1) * len(texts) > 12 * inches
     ax.set_xticks(range(len(texts)), texts, **(slant if crowded else {}))
+
+
+def side_legend(ax: Axes, *entries: Any, **options: Any) -> None:
+    """A legend beside the axes, where it can hide no data."""
+    ax.legend(*entries, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, **options)
+
+
+def stage_legend(ax: Axes, labels: Iterable[object], title: str = "Stage") -> None:
+    """The stages' colours, beside the axes."""
+    texts = [plain(label) for label in labels]
+    dots = [plt.Line2D([], [], marker="o", ls="", color=c) for c in stage_colours(len(texts))]
+    side_legend(ax, dots, texts, title=title)

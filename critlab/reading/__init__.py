@@ -11,9 +11,9 @@ import pandas as pd
 from anndata import AnnData
 
 from critlab.errors import InputError, choose, examples
-from critlab.reading import labels
-from critlab.reading.formats import read_one
-from critlab.reading.options import Options
+from critlab.reading import _labels
+from critlab.reading._formats import read_one
+from critlab.reading._options import Options
 
 __all__ = ["read"]
 
@@ -101,7 +101,7 @@ def read(
     if obs is not None:
         source = obs if isinstance(obs, pd.DataFrame) else Path(obs).expanduser()
         same_book = isinstance(source, Path) and source in files.values()
-        table = labels.CellTable(source, options, sheet if same_book else None)
+        table = _labels.CellTable(source, options, sheet if same_book else None)
 
     with warnings.catch_warnings():
         # Repeated genes are merged when they are analysed; repeated cells are dealt with below.
@@ -114,20 +114,20 @@ def read(
         if "" in parts:
             adata = parts[""]
         else:
-            adata = labels.stack(parts, options)
+            adata = _labels.stack(parts, options)
             sizes = [part.n_obs for part in parts.values()]
             columns = {"file": list(parts)}
             if stage_pattern:
-                columns["stage"] = labels.stages_in(list(parts), stage_pattern)
+                columns["stage"] = _labels.stages_in(list(parts), stage_pattern)
             elif isinstance(path, Mapping) or any("stage" not in p.obs for p in parts.values()):
                 columns["stage"] = list(parts)
             for title, values in columns.items():
-                labels.set_column(adata, title, pd.Categorical(np.repeat(values, sizes)), options)
+                _labels.set_column(adata, title, pd.Categorical(np.repeat(values, sizes)), options)
         if table:
             table.join(adata, options)
         if stage_pattern and "" in parts:
-            stages = labels.stages_in(list(adata.obs_names), stage_pattern)
-            labels.set_column(adata, "stage", pd.Categorical(stages), options)
+            stages = _labels.stages_in(list(adata.obs_names), stage_pattern)
+            _labels.set_column(adata, "stage", pd.Categorical(stages), options)
     if len(repeated := adata.obs_names[adata.obs_names.duplicated()].unique()):
         options.warn(f"Repeated cell names were numbered to tell them apart: {examples(repeated)}.")
         adata.obs_names_make_unique()
@@ -149,4 +149,4 @@ def _files(path: File | Sequence[File] | Mapping[str, File]) -> dict[str, Path]:
         if "" in given:
             raise InputError("A stage in the mapping from stage to file has an empty name.")
         return dict(zip(map(str, given), files, strict=True))
-    return dict(zip(labels.file_labels(files) if len(files) > 1 else [""], files, strict=True))
+    return dict(zip(_labels.file_labels(files) if len(files) > 1 else [""], files, strict=True))

@@ -8,11 +8,10 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.figure import Figure
 
-from critlab import gate, tl
+from critlab import _results, gate, tl
+from critlab._run.output import write_csv
 from critlab.errors import InputError
-from critlab.output import write_csv
 from critlab.report.cells import Cells, noting
-from critlab.tl import _slots
 
 DETECTORS = {"ccne": "CCNE", "soft_mode": "soft mode"}
 
@@ -35,8 +34,13 @@ class Analysis:
         return self.cells.adata
 
     @property
+    def potential(self) -> _results.Result:
+        """SCTC's result; empty if it could not be run."""
+        return _results.stored(self.adata, "sctc") or {}
+
+    @property
     def is_ordered(self) -> bool:
-        return bool(self.adata.uns.get("sctc", {}).get("decided"))
+        return bool(self.potential.get("decided"))
 
     def stages(self, key: str) -> pd.DataFrame:
         return self.adata.uns[key]["stages"]
@@ -71,18 +75,24 @@ class Analysis:
         mode = self.stages("soft_mode").drop(columns="n_cells").add_prefix("soft_mode_")
         return self.stages("ccne").join([mode, self.quality_by_stage().drop(columns="cells")])
 
+    def _written(self, place: str, names: list[str]) -> pd.DataFrame:
+        """Those of these columns that the run wrote; the input may have its own of such names."""
+        results = [_results.stored(self.adata, key) for key in (*DETECTORS, "sctc")]
+        slots = [slot for found in results if found for slot in found["slots"]]
+        return getattr(self.adata, place)[[name for name in names if f"{place}/{name}" in slots]]
+
     def _cell_table(self) -> pd.DataFrame:
-        scores = self.adata.obs.filter([*DETECTORS, "sctc_cci", "sctc_pseudotime"])
+        scores = self._written("obs", [*DETECTORS, "sctc_cci", "sctc_pseudotime"])
         if self.stage_key:
             scores.insert(0, "stage", self.stage_labels())
         return self.cells.quality.join(scores)[[*scores, *self.cells.quality]].rename_axis("cell")
 
     def _gene_table(self) -> pd.DataFrame:
-        genes = self.adata.var.filter(["sctc_gci", "sctc_cells"]).rename_axis("gene")
+        genes = self._written("var", ["sctc_gci", "sctc_cells"]).rename_axis("gene")
         if not self.stage_key:
             return genes
         for key in DETECTORS:
-            genes = genes.join(_slots.gene_scores(self.adata, key).add_prefix(f"{key}_"))
+            genes = genes.join(_results.gene_scores(self.adata, key).add_prefix(f"{key}_"))
         genes["signalling"] = genes.index.isin(self.signalling.index)
         genes["stability"] = self.signalling["stability"]
         genes["dark"] = genes.index.isin(self.dark.query("dark").index)
@@ -151,6 +161,10 @@ def analyse(
         raise InputError("--order, --cut and --early-stage need a column of stages. Add --stage.")
     if measured and not cut:
         raise InputError("--measured describes a time that is to be cut. Add --cut.")
+    if stage and cut and f"obs/{stage}" in (_results.stored(adata, "sctc") or {}).get("slots", []):
+        adata.obs[f"earlier_{stage}"], stage = adata.obs[stage], f"earlier_{stage}"
+    for key in (*DETECTORS, "sctc"):  # the input may be an earlier report's results.h5ad
+        _results.clear(adata, key)
     with noting(cells.notes):
         if not adata.var_names.is_unique:
             adata.var["input_name"] = adata.var_names
@@ -170,6 +184,5 @@ def analyse(
         except InputError as error:
             if not stage or early_stage:
                 raise
-            adata.uns.pop("sctc", None)
             cells.notes.append(f"SCTC could not be run. {error}")
     return found

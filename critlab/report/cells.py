@@ -48,8 +48,7 @@ def checksum(path: Path) -> str:
 
 
 def _quality(adata: AnnData, values: gate.Expression, species: str | None) -> pd.DataFrame:
-    names = pd.Series(gate.symbols(values.var, species))
-    is_mito = names.str.upper().str.startswith("MT-").to_numpy()
+    is_mito = gate.is_mitochondrial(gate.symbols(values.var, species))
     mito = 100 * values.share(is_mito) if is_mito.any() else np.full(adata.n_obs, np.nan)
     if np.isnan(mito).all() and "pct_counts_mt" in adata.obs:  # scanpy's name for it
         mito = adata.obs["pct_counts_mt"].to_numpy(dtype=float)

@@ -9,9 +9,9 @@ from typing import Any
 import nbformat
 from nbconvert import HTMLExporter
 
+from critlab._run.notebook import execute
+from critlab._run.output import results_folder
 from critlab.errors import InputError
-from critlab.notebook import execute
-from critlab.output import results_folder
 
 RESOURCES = files("critlab") / "resources"
 TABLES = ["stages", "cells", "genes", "enrichment"]

@@ -85,7 +85,7 @@ def _tipping(found: Analysis) -> list[str | tuple[str, str]]:
 
 
 def _potential(found: Analysis) -> str:
-    text = found.adata.uns.get("sctc", {}).get("summary", "")
+    text = found.potential.get("summary", "")
     if found.is_ordered and found.stage_key:
         order = list(found.stages("ccne").index)
         rho = tl.stage_correlation(found.adata, found.stage_key, order=order)
@@ -109,7 +109,7 @@ def findings(found: Analysis) -> Block:
         own = [name for name in adata.obs if not str(name).startswith("sctc_")]
         hint = f"Name one with --stage. The cells have these columns: {examples(own, 12)}."
         tipping = [("No column of stages was given, so this report is on potential alone.", hint)]
-    said = adata.uns.get("sctc", {}).get("summary", "")
+    said = found.potential.get("summary", "")
     notes = [("Note.", note.removeprefix(said).strip()) for note in cells.notes]
     potential = _potential(found).replace("root= or early_stage=", "--early-stage")
     return paragraphs(*tipping, ("Potential.", potential), ("Data.", data), *notes)
@@ -188,10 +188,10 @@ def methods(found: Analysis) -> Block:
                 "over-representation among scored genes (hypergeometric test, Benjamini-Hochberg "
                 "correction). "
             )
-    if "sctc" in adata.uns:
+    if found.potential:
         sign = (
             "cells of a known early stage"
-            if adata.uns["sctc"]["params"].get("n_root")
+            if found.potential["params"].get("n_root")
             else "several marks of young cells"
         )
         text += (

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from critlab import datasets
+from critlab import _tables
 from critlab.errors import InputError, choose
 from critlab.sim._record import record
 
@@ -192,7 +192,7 @@ def time_course(
 
 def _genes(n_genes: int, module_size: int, rng: np.random.Generator) -> pd.DataFrame:
     """Give disjoint random sets of genes their roles."""
-    symbols = rng.permutation(datasets.cell_cycle_genes())[: n_genes // 15]
+    symbols = rng.permutation(_tables.cell_cycle_genes())[: n_genes // 15]
     role = rng.permutation(n_genes)
     cell_cycle = role >= n_genes - len(symbols)
     names = np.array([f"SIM{i:05d}" for i in range(n_genes)], dtype=object)

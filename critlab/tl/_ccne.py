@@ -1,41 +1,50 @@
 """CCNE on an AnnData."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import networkx as nx
 import numpy as np
 from anndata import AnnData
 
-from critlab import gate
-from critlab.errors import InputError, choose, examples
+from critlab import _results, gate
+from critlab._choices import Method, Scale, Species
+from critlab._numeric import Seed
+from critlab.errors import InputError, check_count, check_fraction, choose, examples
 from critlab.methods import ccne as method_ccne
-from critlab.tl import _detector, _slots
+from critlab.methods.stages import LARGEST_GROUP
+from critlab.tl import _groups, _replay
+from critlab.tl._detector import Params, Run, detector
+from critlab.tl._docs import shared_docs
 
 
-def _min_cells(k: int | None) -> int:
-    if k is not None and (not isinstance(k, int | np.integer) or k < 1):
-        raise InputError(f"k must be a whole number of 1 or more; it is {k!r}.")
-    return gate.MIN_CELLS if k is None else k + 2
+def _fewest_cells(params: Params) -> int:
+    if (k := params.get("k")) is None:
+        return gate.MIN_CELLS
+    check_count("k", k, 1)
+    if params["method"] != "published" and k + 2 > LARGEST_GROUP:
+        raise InputError("k must be under 63, since matched groups have at most 64 cells.")
+    return k + 2  # the cell, its neighbours, and one that is not
 
 
+@detector(uses_network=True, has_local_scores=True, fewest_cells=_fewest_cells)
 def ccne(
     adata: AnnData,
     stage_key: str,
     *,
     network: Any = None,
-    method: str = "matched",
-    top_fraction: float = 0.05,
+    method: Method = "matched",
+    top_fraction: float = method_ccne.TOP_FRACTION,
     k: int | None = None,
-    test: str | None = None,
+    test: Literal["cells", "means"] | None = None,
     layer: str | None = None,
-    scale: str = "auto",
+    scale: Scale = "auto",
     order: Sequence[object] | None = None,
-    species: str | None = None,
+    species: Species | None = None,
     batch_key: str | None = None,
     keep_local: bool | None = None,
     key_added: str = "ccne",
-    rng: _slots.Seed = 0,
+    rng: Seed = 0,
     copy: bool = False,
 ) -> AnnData | None:
     r"""Score each stage by cell-specific causal network entropy, and test for a rise.
@@ -52,49 +61,23 @@ def ccne(
 
     Parameters
     ----------
-    adata
-        Cells by genes. `X` is never changed.
-    stage_key
-        The column of `obs` with each cell's stage.
-    network
-        A networkx graph, a table whose first two columns name genes, or a file of such a table.
-        Left out, it is the bundled STRING network of the species that the gene names show.
+    {adata, stage_key, network}
     method
         `"matched"` scores random groups of one size in every stage, thinned to one depth, and
         tests each stage against the one before (Welch, one-sided, Holm-corrected).
         `"published"` scores each whole stage in row order and applies the paper's test.
-    top_fraction
-        The share of genes summed into a cell's score.
+    {top_fraction}
     k
         The size of a neighbourhood. Left out, a tenth of the group.
     test
         With `"published"`: test against the previous stage's `"cells"` (the default) or the
         earlier stages' `"means"`. The paper can be read either way.
-    layer
-        A layer to use in place of `X`, or `"raw"` for `.raw`.
-    scale
-        `"linear"` (counts, TPM), `"log"`, or `"auto"` to judge by the values.
-    order
-        The stages from first to last, if their labels do not show it.
-    species
-        `"human"`, `"mouse"`, `"macaque"` or `"zebrafish"`, if the gene names do not show it.
-    batch_key
-        The column of `obs` with each cell's sample or batch. Groups then never mix batches.
-    keep_local
-        Whether to store the local scores. Left out, they are stored if they fit in 400 MB.
-    key_added
-        The name of every slot written.
-    rng
-        The seed, or a generator to draw one from.
-    copy
-        Return a changed copy instead of changing `adata`.
+    {layer, scale, order, species, batch_key, keep_local, key_added, rng, copy}
 
     Returns
     -------
     :
-        `None`, or the copy. It writes `uns["ccne"]` (the `stages` table, `params`, and what was
-        found in the `input`), cell scores in `obs["ccne"]`, genes by stages in `varm["ccne"]`,
-        `var["ccne_scored"]`, and local scores in `layers["ccne"]`.
+        {stage slots, cell slots, gene slots, local slots}
 
     Notes
     -----
@@ -111,39 +94,18 @@ def ccne(
     >>> adata.uns["ccne"]["stages"]["n_cells"].tolist()
     [69, 74, 79, 49]
     """
-    published = _detector.is_published(method)
-    _detector.check_fraction("top_fraction", top_fraction)
-    if published:
-        choose("test", test := test or "cells", ["cells", "means"])
+    run = Run("ccne", locals())
+    check_fraction("top_fraction", top_fraction)
+    if run.published:
+        run.params["test"] = test or "cells"
+        choose("test", run.params["test"], ["cells", "means"])
     elif test is not None:
         raise InputError("test chooses a reading of the paper's test. Add method='published'.")
-    if not published and _min_cells(k) > 64:
-        raise InputError("k must be under 63, since matched groups have at most 64 cells.")
-    shared: dict[str, Any] = {"layer": layer, "scale": scale, "batch_key": batch_key}
-    course = gate.time_course(
-        adata,
-        stage_key,
-        published=published,
-        use_network=True,
-        network=network,
-        order=order,
-        species=species,
-        min_cells=_min_cells(k),
-        **shared,
-    )
-    directed = method_ccne.both_ways(course.edges)
-    params = {"detector": "ccne", "stage_key": stage_key, "method": method, **shared}
-    return _detector.detect(
-        adata,
-        course,
-        lambda group: method_ccne.score(group.values, directed, k, top_fraction),
-        params | {"seed": _slots.seed_of(rng), "top_fraction": top_fraction, "k": k, "test": test},
-        key=key_added,
-        copy=copy,
-        keep_local=keep_local,
-    )
+    directed = method_ccne.both_ways(run.course.edges)
+    return run.finish(lambda x, _: method_ccne.score(x, directed, k, top_fraction), by_cell=True)
 
 
+@shared_docs
 def cell_network(
     adata: AnnData, cell: str, *, network: Any = None, key: str = "ccne"
 ) -> nx.DiGraph:
@@ -155,10 +117,7 @@ def cell_network(
         The data that `ccne` was run on.
     cell
         The cell's name.
-    network
-        The background network, if `ccne` was given one.
-    key
-        The `key_added` of that run.
+    {run's network, key}
 
     Returns
     -------
@@ -173,15 +132,18 @@ def cell_network(
     >>> cl.tl.cell_network(adata, adata.obs_names[0]).is_directed()
     True
     """
-    params = _slots.result(adata, key)["params"]
+    params = _results.read(adata, key, *_results.DETECTOR)["params"]
+    if params["detector"] != "ccne":
+        raise InputError(
+            f"{key!r} is a result of {params['detector']}, and this needs one of ccne."
+        )
     (rows,) = np.nonzero(adata.obs_names == cell)
     if len(rows) != 1:
         raise InputError(
             f"{len(rows)} cells are called {cell!r}. Names look like {examples(adata.obs_names)}."
         )
-    k = params.get("k")
-    course = _detector.course_of(adata, key, network=network, min_cells=_min_cells(k))
-    drawn = _detector.draw_groups(course, params.get("group_size", 0), params["seed"])
+    course = _replay.course_of(adata, key, network)
+    drawn = _groups.draw_groups(course, params.get("group_size", 0), params["seed"])
     groups = [cells for rounds in drawn for cells in rounds.reshape(-1, rounds.shape[2])]
     own = [index for index, cells in enumerate(groups) if rows[0] in cells]
     if not own:
@@ -190,7 +152,7 @@ def cell_network(
 
     def weights(index: int, values: Any) -> np.ndarray:
         place = groups[index].tolist().index(rows[0])
-        return method_ccne.cell_weights(values.toarray(), directed, place, k)
+        return method_ccne.cell_weights(values.toarray(), directed, place, params.get("k"))
 
     mean = np.mean(list(course.gather(weights, groups, params["seed"], only=own)), axis=0)
     graph = nx.DiGraph(cell=cell)

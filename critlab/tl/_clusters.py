@@ -1,29 +1,23 @@
 """Clustering cells on their local scores."""
 
 import warnings
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from critlab._numeric import Seed, principal_components, seed_of
 from critlab.errors import choose
-from critlab.tl import _detector, _replay, _slots
+from critlab.tl import _replay
+from critlab.tl._docs import shared_docs
 
-NEIGHBOURS = 15
+NEIGHBOURS = 15  # scanpy's default
 
 
 class Clusters(NamedTuple):
     agreement: pd.DataFrame
     cells: pd.DataFrame
-
-
-def components(values: np.ndarray, count: int = 30) -> np.ndarray:
-    """The cells' leading principal components."""
-    from sklearn.decomposition import PCA
-
-    count = max(1, min(count, min(values.shape) - 1))
-    return PCA(count, svd_solver="arpack", random_state=0).fit_transform(values)
 
 
 def _cluster(points: np.ndarray, stages: np.ndarray, seed: int) -> tuple[np.ndarray, dict]:
@@ -56,13 +50,14 @@ def _embed(points: np.ndarray, embedding: str | None, seed: int) -> np.ndarray:
     return points[:, :2]
 
 
+@shared_docs
 def cluster_scores(
     adata: AnnData,
     key: str = "ccne",
     *,
-    embedding: str = "tsne",
+    embedding: Literal["tsne", "umap", "pca"] = "tsne",
     network: Any = None,
-    rng: _slots.Seed = 0,
+    rng: Seed = 0,
 ) -> Clusters:
     """Cluster and embed the cells by local scores and by expression, and compare both with stage.
 
@@ -70,11 +65,11 @@ def cluster_scores(
     15 nearest neighbours is split by spectral clustering into as many clusters as there are stages.
     Local scores are computed within stages, so they can carry the labels themselves. As a control
     the detector is run again on shuffled labels: any agreement with those is such a leak.
+    Local scores that were not kept are computed again.
 
     Parameters
     ----------
-    adata, key, network, rng
-        As for `signalling_genes`. Local scores that were not kept are computed again.
+    {adata, key, run's network, rng}
     embedding
         `"tsne"`, `"umap"` or `"pca"`. It has no effect on the clusters.
 
@@ -95,40 +90,31 @@ def cluster_scores(
     ['expression', 'scores', 'shuffled scores']
     """
     choose("embedding", embedding, ["tsne", "umap", "pca"])
-    seed, local = _slots.seed_of(rng), _replay.local_scores(adata, key, network)
-    course = _detector.course_of(adata, key, network=network, published=False)
-    cells = np.concatenate([sample.cells for sample in course.samples])
+    seed, params = seed_of(rng), _replay.params_of(adata, key)
+    course = _replay.course_of(adata, key, network, published=False)
+    local, cells = _replay.local_scores(adata, key, network), course.cells()
     stages = pd.Categorical.from_codes(course.stages.codes, course.stages.labels, ordered=True)
-    genes = _slots.genes_in_var(adata, course.expression.var, course.columns)
-    genes = genes[adata.var[f"{key}_scored"].to_numpy()]
+    genes = course.shown(adata.var_names)[adata.var[f"{key}_scored"].to_numpy()]
 
     control, moved = _replay.bare(adata, key), np.arange(adata.n_obs)
     moved[cells] = np.random.default_rng(seed).permutation(cells)
-    for name in {adata.uns[key]["params"].get(n) for n in ("stage_key", "batch_key")} - {None}:
+    for name in {params["stage_key"], params.get("batch_key")} - {None}:
         control.obs[name] = control.obs[name].array[moved]
-    _replay.rerun(adata, key, control, network=network, keep_local=True)
+    _replay.rerun(params, key, control, network, keep_local=True)
+    shuffled = _replay.local_scores(control, key, network)
     matrices = {
         "expression": (course.values(cells, None)[:, genes[genes >= 0]], stages[cells]),
         "scores": (local[cells], stages[cells]),
-        "shuffled scores": (
-            _replay.local_scores(control, key, network)[cells],
-            stages[moved[cells]],
-        ),
+        "shuffled scores": (shuffled[cells], stages[moved[cells]]),
     }
 
     agreement, parts = {}, []
     for matrix, (values, labels) in matrices.items():
-        points = components(np.nan_to_num(values))
+        points = principal_components(np.nan_to_num(values))
         clusters, agreement[matrix] = _cluster(points, labels.codes, seed)
         x, y = _embed(points, embedding, seed).T
-        part = {
-            "cell": adata.obs_names[cells],
-            "stage": labels,
-            "cluster": clusters,
-            "x": x,
-            "y": y,
-        }
-        parts.append(pd.DataFrame({"matrix": matrix} | part))
+        part = {"matrix": matrix, "cell": adata.obs_names[cells], "stage": labels}
+        parts.append(pd.DataFrame(part).assign(cluster=clusters, x=x, y=y))
     table = pd.concat(parts, ignore_index=True)
     table.attrs["embedding"] = embedding
     return Clusters(pd.DataFrame(agreement).T.rename_axis("matrix"), table)

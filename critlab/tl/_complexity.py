@@ -1,25 +1,26 @@
 """Complexity order by order, and the genes behind an SCTC ordering. Run `sctc` first."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from critlab import gate
-from critlab.errors import InputError, choose
+from critlab import _results, gate
+from critlab._numeric import spearman
+from critlab.errors import InputError, check_count, choose
 from critlab.methods import sctc as core
-from critlab.tl import _slots
-from critlab.tl._potential import columns_of, operator, ordering, per_var, values_of
+
+SILHOUETTE_CELLS = 5000  # the cost is quadratic in cells
 
 
 def complexity(
     adata: AnnData,
     max_order: int = 30,
     *,
-    method: str = "centred",
+    method: Literal["centred", "published"] = "centred",
     agreement: float = 0.99,
     key: str = "sctc",
 ) -> None:
@@ -48,12 +49,14 @@ def complexity(
     Returns
     -------
     :
-        Arrays with order N in column N, rescaled to [0, 1]: ``obsm["sctc_orders"]`` and
-        ``varm["sctc_orders"]``. ``obsm["sctc_gene_complexity"]`` has each cell's number of
-        detected genes (``"diversity"``) and their mean complexity at each odd order and by
-        ``"GCI"``. ``uns["sctc_orders"]`` has ``orders`` (for each even order, the correlation
-        with CCI and the spread relative to the mean), ``chosen`` (the first order that reaches
-        `agreement`, or else the best) and ``collapse`` (N_th).
+        `None`. It writes:
+
+        - `obsm["sctc_orders"]`, `varm["sctc_orders"]`: order N in column N, rescaled to [0, 1]
+        - `obsm["sctc_gene_complexity"]`: each cell's number of detected genes (`"diversity"`), and
+          their mean complexity at each odd order and by `"GCI"`
+        - `uns["sctc_orders"]`: `orders` (each even order's correlation with CCI, and its spread
+          relative to the mean), `chosen` (the first order that reaches `agreement`, or else the
+          best) and `collapse` (N_th)
 
     Notes
     -----
@@ -69,41 +72,43 @@ def complexity(
     (271, 11)
     """
     choose("method", method, ["centred", "published"])
-    if not isinstance(max_order, int | np.integer) or max_order < 1:
-        raise InputError(f"max_order must be a whole number of at least 1; it is {max_order!r}.")
-    result, values = _slots.result(adata, key), values_of(adata, key)
+    check_count("max_order", max_order, 1)
+    result = _results.read(adata, key, "sctc")
+    values = gate.expression_of(adata, result)
     cells, genes, spreads = core.reflections(
-        operator(values), max_order, centred=method == "centred"
+        values.operator, max_order, centred=method == "centred"
     )
     even = pd.RangeIndex(0, max_order + 1, 2, name="order")
     target = adata.obs[f"{key}_cci" if result["decided"] else f"{key}_axis"].to_numpy()
-    rho = pd.Series([core.spearman(cells[:, n], target) for n in even], even)
+    rho = pd.Series([spearman(cells[:, n], target) for n in even], even)
 
     gci = adata.var[f"{key}_gci"]
     gci = gci if gci.index.equals(values.var.index) else gci.reindex(values.var.index)
-    scores = np.column_stack([genes[:, 1::2], gci])
-    both = np.hstack([np.nan_to_num(scores), np.isfinite(scores)])
-    sums, counts = np.hsplit(np.vstack(list(values.map(lambda _, block: (block > 0) @ both))), 2)
-    names = ["diversity", *map(str, range(1, max_order + 1, 2)), "GCI"]
-    means = np.column_stack([values.detected, core.ratio(sums, counts, np.nan)])
-
-    _slots.destination(adata, f"{key}_orders", copy=False)
-    adata.obsm[f"{key}_orders"], adata.varm[f"{key}_orders"] = cells, per_var(adata, values, genes)
-    adata.obsm[f"{key}_gene_complexity"] = pd.DataFrame(means, adata.obs_names, names)
-    _slots.record(
-        adata,
-        f"{key}_orders",
-        {"max_order": max_order, "method": method, "agreement": agreement},
-        orders=pd.DataFrame(
-            {"correlation": rho if result["decided"] else rho.abs(), "spread": spreads[::2]}
-        ),
-        chosen=int(rho.abs().clip(upper=agreement).idxmax()),
-        collapse=core.collapse_order(spreads, result["eigenvalues"][0], adata.n_obs),
-    )
+    means = values.detected_mean(np.column_stack([genes[:, 1::2], gci]))
+    table = pd.DataFrame(means, adata.obs_names, [*map(str, range(1, max_order + 1, 2)), "GCI"])
+    table.insert(0, "diversity", values.detected.astype(float))
+    slots = {
+        f"obsm/{key}_orders": cells,
+        f"varm/{key}_orders": values.per_var(genes),
+        f"obsm/{key}_gene_complexity": table,
+    }
+    orders = {"correlation": rho if result["decided"] else rho.abs(), "spread": spreads[::2]}
+    record = {
+        "orders": pd.DataFrame(orders),
+        "chosen": int(rho.abs().clip(upper=agreement).idxmax()),
+        "collapse": core.collapse_order(spreads, result["eigenvalues"][0], adata.n_obs),
+    }
+    params = {"max_order": max_order, "method": method, "agreement": agreement, "key": key}
+    _results.write(adata, f"{key}_orders", "complexity", params, slots, **record)
 
 
 def complex_genes(
-    adata: AnnData, n: int = 20, *, end: str = "high", min_share: float = 0.1, key: str = "sctc"
+    adata: AnnData,
+    n: int = 20,
+    *,
+    end: Literal["high", "low"] = "high",
+    min_share: float = 0.1,
+    key: str = "sctc",
 ) -> pd.DataFrame:
     """List the `n` genes of highest GCI or, with ``end="low"``, of lowest, the most extreme first.
 
@@ -126,7 +131,7 @@ def complex_genes(
     choose("end", end, ["high", "low"])
     if not 0 <= min_share <= 1 or n < 1:
         raise InputError("min_share must be from 0 to 1, and n at least 1.")
-    ordering(adata, key)
+    _results.ordering(adata, key)
     table = adata.var[[f"{key}_gci", f"{key}_cells"]].set_axis(["gci", "cells"], axis=1).dropna()
     fewest = max(min_share * adata.n_obs, min(10, adata.n_obs / 2)) if min_share else 1
     table = table[table["cells"] >= fewest].sort_index()
@@ -153,8 +158,9 @@ def genes_by_stage(
     >>> cl.tl.genes_by_stage(adata, cl.tl.complex_genes(adata, 6).index, "stage").shape
     (6, 4)
     """
-    values, stages = values_of(adata, key), gate.stages(adata, stage_key, order)
-    columns = columns_of(values, genes)
+    values = gate.expression_of(adata, _results.read(adata, key, *_results.WITH_MATRIX))
+    stages = gate.stages(adata, stage_key, order)
+    columns = values.columns(genes)
     members = stages.codes[:, None] == np.arange(len(stages.labels))
     means = values.tdot(members / members.sum(axis=0))[columns]
     return pd.DataFrame(means, values.var.index[columns], stages.labels)
@@ -165,7 +171,7 @@ def _silhouette(score: np.ndarray, codes: np.ndarray) -> float:
 
     cells = np.lexsort([score, codes])
     cells = cells[(np.isfinite(score) & (codes >= 0))[cells]]
-    cells = cells[:: len(cells) // 5000 + 1]  # the cost is quadratic
+    cells = cells[:: len(cells) // SILHOUETTE_CELLS + 1]
     if not 1 < len(set(codes[cells])) < len(cells):
         return np.nan
     return float(silhouette_score(score[cells, None], codes[cells]))
@@ -187,7 +193,7 @@ def silhouettes(
     >>> cl.tl.silhouettes(adata, "stage").index.tolist()
     ['diversity', '1', '3', 'GCI']
     """
-    _slots.result(adata, f"{key}_orders")
+    _results.read(adata, f"{key}_orders", "complexity")
     column = gate.column(adata, stage_key)
     codes = column.set_categories(sorted(column.categories)).codes
     measures = dict(adata.obsm[f"{key}_gene_complexity"].items())
@@ -229,15 +235,15 @@ def marker_complexity(
     """
     import scanpy as sc
 
-    ordering(adata, key)
-    _slots.result(adata, f"{key}_orders")
-    values, stages = values_of(adata, key), gate.stages(adata, stage_key, order)
+    _results.read(adata, f"{key}_orders", "complexity")
+    values = gate.expression_of(adata, _results.ordering(adata, key))
+    stages = gate.stages(adata, stage_key, order)
     (cells,) = np.nonzero((stages.codes >= 0) & (values.detected > 0))
     sizes = np.bincount(stages.codes[cells], minlength=len(stages.labels))
     if len(sizes) < 2 or sizes.min() < 2:
         raise InputError("Markers need two stages, and two cells in every stage. Merge some.")
     names = adata.var_names[adata.var[f"{key}_cells"] > 0].sort_values()
-    logged = AnnData(sparse.csr_matrix(values.rows(cells)[:, columns_of(values, names)]))
+    logged = AnnData(sparse.csr_matrix(values.rows(cells)[:, values.columns(names)]))
     logged.obs["stage"] = pd.Categorical(stages.codes[cells].astype(str))
     sc.tl.rank_genes_groups(logged, "stage", method="wilcoxon")
     tests = sc.get.rank_genes_groups_df(logged, None).astype({"names": int, "group": int})
@@ -251,6 +257,6 @@ def marker_complexity(
     scores |= {str(k): orders[:, k] for k in range(1, orders.shape[1], 2)}
     table = adata.var[[]].assign(**scores, GCI=adata.var[f"{key}_gci"]).dropna(axis=1, how="all")
     table, stage = table.loc[names[best["names"]]], best["group"].to_numpy()
-    rho = table.apply(lambda score: core.spearman(-score.to_numpy(), stage)).rename("correlation")
+    rho = table.apply(lambda score: spearman(-score.to_numpy(), stage)).rename("correlation")
     table.insert(0, "stage", pd.Categorical.from_codes(stage, stages.labels, ordered=True))
     return table, rho

@@ -7,12 +7,16 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from critlab.errors import InputError
+from critlab import _results, gate
+from critlab._choices import Method
+from critlab._numeric import Seed, seed_of
+from critlab.errors import InputError, check_count
+from critlab.methods.ccne import TOP_FRACTION
 from critlab.methods.gene_tests import adjust, expression_change, is_top, rise_test
 from critlab.methods.stages import ALPHA
-from critlab.tl import _detector, _replay, _slots
-from critlab.tl._comparison import check_count
-from critlab.tl._signalling import top_genes
+from critlab.tl import _replay
+from critlab.tl._detector import is_published
+from critlab.tl._docs import shared_docs
 
 _CHANGE = ["change", "change_low", "change_high"]
 
@@ -31,7 +35,7 @@ def _earlier(replay: _replay.Replay, stage: str) -> list[str]:
 def _by_dealing(
     replay: _replay.Replay, table: pd.DataFrame, fraction: float, margin: float, n_deals: int
 ) -> pd.DataFrame:
-    stage, genes = table["stage"].iloc[0], _slots.gene_scores(replay.adata, replay.key).index
+    stage, genes = table["stage"].iloc[0], _results.gene_scores(replay.adata, replay.key).index
     pair = [_earlier(replay, stage)[-1], stage]
     places = np.flatnonzero(np.isin(replay.stage, pair))
     deals = np.tile(np.arange(len(replay.stage)), (n_deals + 1, 1))
@@ -59,7 +63,7 @@ def _as_published(replay: _replay.Replay, table: pd.DataFrame, network: Any) -> 
     course, stage = replay.course, table["stage"].iloc[0]
     cells = {label: course.cells(i) for i, label in enumerate(course.stages.labels)}
     pair = [np.concatenate([cells[label] for label in _earlier(replay, stage)]), cells[stage]]
-    scored = _slots.gene_scores(replay.adata, replay.key).index.get_indexer(table.index)
+    scored = _results.gene_scores(replay.adata, replay.key).index.get_indexer(table.index)
     local = _replay.local_scores(replay.adata, replay.key, network)[:, scored]
     columns = replay.columns[table.index].to_numpy()
     score = expression_change(local[pair[0]], local[pair[1]]).set_axis(table.index)
@@ -71,17 +75,18 @@ def _as_published(replay: _replay.Replay, table: pd.DataFrame, network: Any) -> 
     return table.assign(verdict=np.select(cases, ["no rise", "changes"], "dark"))
 
 
+@shared_docs
 def dark_genes(
     adata: AnnData,
     key: str = "ccne",
     *,
     stage: object = None,
-    method: str = "matched",
+    method: Method = "matched",
     margin: float = 0.5,
-    top_fraction: float = 0.05,
+    top_fraction: float = TOP_FRACTION,
     n_deals: int = 40,
     network: Any = None,
-    rng: _slots.Seed = 0,
+    rng: Seed = 0,
 ) -> pd.DataFrame:
     """Find the signalling genes whose score has risen while their mean expression has not moved.
 
@@ -94,8 +99,9 @@ def dark_genes(
 
     Parameters
     ----------
-    adata, key, stage, top_fraction, network, rng
-        As for `signalling_genes`.
+    {adata, key, stage, run's network, rng}
+    top_fraction
+        The share of the scored genes that are signalling genes.
     method
         `"matched"` is described above. `"published"` compares the stage with all earlier cells by
         two uncorrected t tests, and finds dark genes in pure noise.
@@ -125,12 +131,12 @@ def dark_genes(
     >>> int(cl.tl.dark_genes(adata, stage="t3", network=adata.uns["network"])["dark"].sum())
     0
     """
-    published = _detector.is_published(method)
+    published = is_published(method)
     _check_margin(margin)
     check_count("n_deals", n_deals, 40)
-    table = top_genes(adata, key, _replay.stage_of(adata, key, stage), top_fraction)
+    table = _replay.top_genes(adata, key, _replay.stage_of(adata, key, stage), top_fraction)
     if len(table):
-        replay = _replay.Replay(adata, key, network, _slots.seed_of(rng))
+        replay = _replay.Replay(adata, key, network, seed_of(rng))
         if published:
             table = _as_published(replay, table, network)
         else:
@@ -142,6 +148,7 @@ def dark_genes(
     return table
 
 
+@shared_docs
 def de_neighbours(
     adata: AnnData,
     genes: Iterable[str],
@@ -158,8 +165,7 @@ def de_neighbours(
 
     Parameters
     ----------
-    adata, key, stage, network
-        As for `signalling_genes`.
+    {adata, key, stage, run's network}
     genes
         Usually the dark genes: ``table[table["dark"]]``.
     margin
@@ -184,7 +190,9 @@ def de_neighbours(
     _check_margin(margin)
     label = _replay.stage_of(adata, key, stage)
     replay = _replay.Replay(adata, key, network, use_network=True)
-    centres = replay.find(_replay.gene_list(genes) if label else [], "in the network")
+    linked = replay.course.expression.var[replay.course.columns >= 0]
+    found = gate.find_genes(linked, genes if label else [], need="any", among="in the network")
+    centres = replay.course.find(linked.index[found[found >= 0]])
     label = label or replay.labels[-1]
     before = _earlier(replay, label)
     after = replay.labels[min(len(before) + 1, len(replay.labels) - 1)]

@@ -8,19 +8,18 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from critlab import datasets, gate
-from critlab.errors import InputError, examples
+from critlab import _tables, gate
+from critlab._tables import COLLECTIONS
+from critlab.errors import InputError, check_count, examples
 from critlab.methods.gene_tests import over_representation
-from critlab.tl import _replay, _slots
-from critlab.tl._comparison import check_count
+from critlab.tl import _replay
 
 Sets = Mapping[str, Collection[str]]
-BUNDLED = ("go_bp", "reactome", "wikipathways", "hallmark", "mirna")
 
 
 def _read_gmt(path: Path) -> Sets:
     if not path.is_file():
-        raise InputError(f"{str(path)!r} is neither a GMT file nor one of {examples(BUNDLED)}.")
+        raise InputError(f"{str(path)!r} is neither a GMT file nor one of {examples(COLLECTIONS)}.")
     try:
         rows = [line.split("\t") for line in path.read_text(encoding="utf-8-sig").splitlines()]
     except UnicodeDecodeError as error:
@@ -53,7 +52,7 @@ def enrichment(
     genes: Iterable[str],
     key: str = "ccne",
     *,
-    sets: str | PathLike | Sets | Sequence[str | PathLike | Sets] = BUNDLED,
+    sets: str | PathLike | Sets | Sequence[str | PathLike | Sets] = COLLECTIONS,
     min_size: int = 5,
     max_size: int = 500,
 ) -> pd.DataFrame:
@@ -92,17 +91,17 @@ def enrichment(
     """
     check_count("min_size", min_size, 1)
     check_count("max_size", max_size, min_size)
-    background, genes = _replay.symbols(adata, key), _replay.gene_list(genes)
-    species = _slots.result(adata, key)["params"].get("species")
-    found = _replay.locate(genes, background.index, background, species, f"scored by {key!r}")
+    background, species = _replay.symbols(adata, key), _replay.params_of(adata, key).get("species")
+    scored = adata.var[adata.var[f"{key}_scored"]]
+    found = gate.find_genes(scored, genes, species, need="any", among=f"scored by {key!r}")
     collections: dict[str, Sets] = {}
     for given in [sets] if isinstance(sets, str | PathLike | Mapping) else sets:
-        if isinstance(given, str) and given in BUNDLED:
-            collections[given] = datasets.gene_sets(given, species or "human")
+        if isinstance(given, str) and given in COLLECTIONS:
+            collections[given] = _tables.gene_sets(given, species or "human")
             continue
         own = given if isinstance(given, Mapping) else _read_gmt(Path(given))
         name = "own" if isinstance(given, Mapping) else Path(given).stem
-        name += f"_{len(collections) + 1}" * (name in collections or name in BUNDLED)
+        name += f"_{len(collections) + 1}" * (name in collections or name in COLLECTIONS)
         collections[name] = _in_our_symbols(own, background, species)
     chosen = set(background.iloc[found[found >= 0]])
     return over_representation(

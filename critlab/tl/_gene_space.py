@@ -8,15 +8,14 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from critlab import gate
+from critlab import _results, gate
+from critlab._choices import Scale
+from critlab._kernels.gene_space import spanning_tree
 from critlab.errors import InputError
 from critlab.methods import gene_space as core
-from critlab.methods.kernels.gene_space import spanning_tree
-from critlab.methods.sctc import ratio
-from critlab.tl import _slots
-from critlab.tl._potential import columns_of, per_var
+from critlab.tl._docs import shared_docs
 
-_LARGEST_TABLE = 25_000_000
+_LARGEST_TABLE = 25_000_000  # values: 200 MB
 
 
 def _shares(values: gate.Expression) -> np.ndarray:
@@ -40,7 +39,7 @@ def rca(
     genes: Iterable[str] | None = None,
     *,
     layer: str | None = None,
-    scale: str = "auto",
+    scale: Scale = "auto",
 ) -> pd.DataFrame:
     r"""Revealed comparative advantage, as cells by genes.
 
@@ -55,7 +54,7 @@ def rca(
     (271, 2)
     """
     values = gate.expression(adata, layer=layer, scale=scale)
-    columns = columns_of(values, genes)
+    columns = values.columns(genes)
     table = _advantages(values, columns, adata.n_obs).toarray()
     return pd.DataFrame(table, adata.obs_names, values.var.index[columns])
 
@@ -65,7 +64,7 @@ def proximity(
     genes: Iterable[str] | None = None,
     *,
     layer: str | None = None,
-    scale: str = "auto",
+    scale: Scale = "auto",
 ) -> pd.DataFrame:
     """The proximity of up to 5,000 `genes`, as genes by genes with 0 on the diagonal.
 
@@ -79,38 +78,37 @@ def proximity(
     'CCNB1'
     """
     values = gate.expression(adata, layer=layer, scale=scale)
-    columns = columns_of(values, genes)
+    columns = values.columns(genes)
     table = core.proximity(core.favoured(_advantages(values, columns, len(columns))))
     return pd.DataFrame(table, values.var.index[columns], values.var.index[columns])
 
 
+@shared_docs
 def gene_space(
     adata: AnnData,
     genes: Iterable[str] | None = None,
     *,
     layer: str | None = None,
-    scale: str = "auto",
+    scale: Scale = "auto",
     key_added: str = "gene_space",
 ) -> nx.Graph:
     """Build the maximum spanning tree of the genes' proximities.
 
     Parameters
     ----------
-    adata
-        Cells by genes.
+    {adata}
     genes
         The genes to connect; by default all that are expressed.
-    layer, scale
-        As in `sctc`.
-    key_added
-        The prefix of every slot.
+    {layer, scale, key_added}
 
     Returns
     -------
     :
-        The tree, with proximity as each edge's ``weight``; a forest, if some genes share no cell.
-        It also writes ``var["gene_space_degree"]`` (0 outside the tree) and, for each cell, the
-        mean degree of the tree's genes that it expresses, ``obs["gene_space_degree"]``.
+        The tree, with proximity as each edge's `weight`; a forest, if some genes share no cell.
+        It also writes:
+
+        - `var["gene_space_degree"]`: each gene's degree, which is 0 outside the tree
+        - `obs["gene_space_degree"]`: the mean degree of the tree's genes that a cell expresses
 
     Notes
     -----
@@ -125,7 +123,7 @@ def gene_space(
     (True, 3)
     """
     values = gate.expression(adata, layer=layer, scale=scale)
-    columns = columns_of(values, genes)
+    columns = values.columns(genes)
     columns = columns[values.gene_cells[columns] > 0]
     if len(columns) < 2:
         raise InputError("Gene space needs at least two genes that are expressed.")
@@ -138,11 +136,12 @@ def gene_space(
     edges = zip(names[linked], names[parents[linked]], weights[linked].tolist(), strict=True)
     tree.add_weighted_edges_from(edges)
 
-    degree = np.zeros((values.shape[1], 2))
-    degree[columns] = [(tree.degree[name], 1) for name in names]
-    total, count = np.vstack(list(values.map(lambda _, block: (block > 0) @ degree))).T
-    _slots.destination(adata, key_added, copy=False)
-    adata.var[f"{key_added}_degree"] = np.nan_to_num(per_var(adata, values, degree[:, 0]))
-    adata.obs[f"{key_added}_degree"] = ratio(total, count, np.nan)
-    _slots.record(adata, key_added, {"layer": layer, "scale": values.scale, "n_genes": len(names)})
+    degree = np.full(values.shape[1], np.nan)
+    degree[columns] = [tree.degree[name] for name in names]
+    slots = {
+        f"var/{key_added}_degree": np.nan_to_num(values.per_var(degree)),
+        f"obs/{key_added}_degree": values.detected_mean(degree[:, None]).ravel(),
+    }
+    params = {"layer": layer, "scale": values.scale, "n_genes": len(names)}
+    _results.write(adata, key_added, "gene_space", params, slots, digest=values.digest)
     return tree

@@ -9,14 +9,16 @@ from anndata import AnnData
 from scipy import sparse
 
 from critlab import gate
-from critlab.errors import InputError, choose
+from critlab._choices import Scale, Species
+from critlab._numeric import Seed, seed_of
+from critlab.errors import InputError, check_count, choose
 from critlab.methods.gene_tests import adjust
-from critlab.tl import _slots
-from critlab.tl._comparison import check_count
+from critlab.tl._docs import shared_docs
 
-EXPRESSED = 0.1  # of a stage's cells must express a ligand or a receptor
+EXPRESSED = 0.1  # of a stage's cells must express a ligand or a receptor, as in liana
 
 
+@shared_docs
 def ligand_receptor(
     adata: AnnData,
     stage_key: str,
@@ -24,22 +26,22 @@ def ligand_receptor(
     resource: str = "cellchatdb",
     n_permutations: int = 1000,
     layer: str | None = None,
-    scale: str = "auto",
+    scale: Scale = "auto",
     order: Sequence[object] | None = None,
-    species: str | None = None,
-    rng: _slots.Seed = 0,
+    species: Species | None = None,
+    rng: Seed = 0,
 ) -> pd.DataFrame:
     """Score each ligand in one stage against its receptor in another, as CellChat does.
 
     With L and R the trimeans of the two genes, over the largest value of any ligand or receptor,
     the strength is LR / (0.5 + LR). Its p-value comes from shuffling the stage labels. It shows
     expression, not contact: cells taken on different days never met.
+    Genes of other species are given the names of their human orthologues.
     This needs ``pip install liana``, and runs offline.
 
     Parameters
     ----------
-    adata, stage_key, layer, scale, order, species, rng
-        As for `ccne`. Genes of other species are given the names of their human orthologues.
+    {adata, stage_key, layer, scale, order, species, rng}
     resource
         One of liana's lists of human pairs.
     n_permutations
@@ -66,7 +68,7 @@ def ligand_receptor(
     course = gate.time_course(
         adata, stage_key, layer=layer, scale=scale, order=order, species=species
     )
-    cells, seed = np.concatenate([sample.cells for sample in course.samples]), _slots.seed_of(rng)
+    cells, seed = course.cells(), seed_of(rng)
     names = pd.Index(gate.symbols(course.genes, course.species, to="human"))
     pairs, labels = liana.rs.select_resource(resource), course.stages.labels
     subunits = pairs.map(lambda name: set(name.split("_")))

@@ -1,108 +1,120 @@
 """Going back to a detector's run: its stage, its genes, and the same score on other cells."""
 
-import inspect
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from critlab import gate, tl
-from critlab.errors import CritlabWarning, InputError, choose, examples
+from critlab import _results, gate
+from critlab._kernels.threads import in_threads
+from critlab.errors import CritlabWarning, InputError, check_fraction, choose, warn
 from critlab.methods import ccne
+from critlab.methods.gene_tests import is_top
 from critlab.methods.stages import LARGEST_GROUP
-from critlab.threads import in_threads
-from critlab.tl import _detector, _slots
-from critlab.tl._comparison import Options
+from critlab.tl._detector import DETECTORS, Params, time_course
 
 MOST_CELLS = 256  # of each sample are rescored, so that an atlas costs no more than a plate
+NOT_ARGUMENTS = ("detector", "seed", "network", "group_size")  # among the recorded parameters
 
 
-def gene_list(genes: str | Iterable[str]) -> list[str]:
-    """Names without repeats, from one name, several, or a table of genes."""
-    if isinstance(genes, pd.DataFrame):
-        genes = genes.index
-    return [genes] if isinstance(genes, str) else list(dict.fromkeys(map(str, genes)))
+def params_of(adata: AnnData, key: str) -> Params:
+    """The parameters of the detector's run that is stored under `key`."""
+    return _results.read(adata, key, *_results.DETECTOR)["params"]
 
 
-def locate(
-    genes: list[str],
-    names: Iterable[str],
-    known_as: Iterable[str],
-    species: str | None,
-    among: str = "",
-) -> np.ndarray:
-    """Each gene's position among `names` or, failing that, among their symbols; else -1.
-
-    With `among`, which says what `names` are, it is an error if no gene is found.
-    """
-    place = {symbol.casefold(): i for i, symbol in enumerate(known_as)}
-    exact = {name: i for i, name in enumerate(names)}
-    pairs = zip(genes, gate.symbols(genes, species) if genes else [], strict=True)
-    found = np.array([exact.get(g, place.get(symbol.casefold(), -1)) for g, symbol in pairs], int)
-    if genes and among and (found < 0).all():
-        raise InputError(
-            f"None of the genes ({examples(genes, 4)}) is {among}. Those that are have names "
-            f"like {examples(names, 4)}."
-        )
-    return found
+def course_of(adata: AnnData, key: str, network: Any, **changes: Any) -> gate.Course:
+    """The course as that run saw it, but for `changes`. A user's network must be given again."""
+    result = _results.read(adata, key, *_results.DETECTOR)
+    params = result["params"]
+    if changes.get("use_network", True):
+        _need_network(key, params, network)
+    with warnings.catch_warnings(action="ignore", category=CritlabWarning):  # said the first time
+        course = time_course(adata, params, network, **changes)
+    gate.check_unchanged(course.expression, result)
+    if course.network and "use_network" not in changes:
+        checksum = course.network.checksum
+        same_size = len(course.edges) == result["input"]["n_edges"]
+        if not same_size or checksum != result.get("network_checksum", checksum):
+            raise InputError(f"{key!r} was run on another network. Pass that one, or run it again.")
+    return course
 
 
-def symbols(adata: AnnData, key: str) -> pd.Series:
-    """The scored genes' symbols, by their names in `var`."""
-    names = gate.symbols(adata.var, _slots.result(adata, key)["params"].get("species"))
-    return pd.Series(names[adata.var[f"{key}_scored"]], _slots.gene_scores(adata, key).index)
+def _need_network(key: str, params: Params, network: Any) -> None:
+    if network is None and params.get("network") == gate.OWN_NETWORK:
+        raise InputError(f"{key!r} was run on a network of yours. Pass it again as network=.")
 
 
 def stage_of(adata: AnnData, key: str, stage: object) -> str | None:
     """The stage asked for, or else the critical stage with the highest score, if there is one."""
-    table = _slots.result(adata, key)["stages"]
+    table = _results.read(adata, key, *_results.DETECTOR)["stages"]
     if stage is not None:
         choose("stage", str(stage), list(table.index[table["verdict"] != "too few cells"]))
         return str(stage)
     if table["critical"].any():
         return table.loc[table["critical"], "score"].idxmax()
     note = f"{key!r} calls no stage critical, so the table is empty. Explore one with stage=."
-    warnings.warn(note, CritlabWarning, stacklevel=3)
+    warn(note)
     return None
 
 
-def rerun(adata: AnnData, key: str, on: AnnData | None = None, **changes: Any) -> AnnData:
-    """Run the detector as before but for `changes`, in a new AnnData that shares the matrix."""
-    params = _slots.result(adata, key)["params"]
-    if changes.get("network") is None and params.get("network") == "given by the user":
-        raise InputError(f"{key!r} was run on a network of yours. Pass it again as network=.")
-    detector = getattr(tl, params["detector"])
-    options = {**params, "rng": params["seed"], "network": None, "key_added": key, **changes}
-    accepted = {*inspect.signature(detector).parameters, *Options.__annotations__} - {"copy"}
-    on = bare(adata, key) if on is None else on
+def symbols(adata: AnnData, key: str) -> pd.Series:
+    """The scored genes' symbols, by their names in `var`."""
+    scored = _results.gene_scores(adata, key).index
+    names = gate.symbols(adata.var, params_of(adata, key).get("species"))
+    return pd.Series(names[adata.var[f"{key}_scored"]], scored)
+
+
+def top_genes(adata: AnnData, key: str, stage: str | None, fraction: float) -> pd.DataFrame:
+    """The highest-scoring genes of a stage, best first; none without a stage."""
+    check_fraction("top_fraction", fraction)
+    table = pd.DataFrame({"symbol": symbols(adata, key), "stage": stage or ""})
+    table["score"] = 0.0 if stage is None else _results.gene_scores(adata, key)[stage].fillna(0)
+    table = table[is_top(table["score"].to_numpy(), fraction)].rename_axis("gene")
+    return table.sort_values(["score", "symbol"], ascending=[False, True])
+
+
+def rerun(
+    params: Params, key: str, on: AnnData, network: Any, keep_local: bool = False, **changes: Any
+) -> AnnData:
+    """Run a detector on the data `on`, with recorded parameters but for `changes`."""
+    _need_network(key, params, network)
+    detector = DETECTORS[params["detector"]]
+    options = {name: value for name, value in params.items() if name not in NOT_ARGUMENTS}
+    if params["detector"] == "soft_mode":  # which has no published form
+        del options["method"]
+    if detector.uses_network:
+        options["network"] = network
+    if detector.has_local_scores:
+        options["keep_local"] = keep_local
     with warnings.catch_warnings(action="ignore", category=CritlabWarning):  # said the first time
-        detector(on, **{name: value for name, value in options.items() if name in accepted})
+        detector.function(on, key_added=key, rng=params["seed"], **options | changes)
     return on
 
 
 def bare(adata: AnnData, key: str) -> AnnData:
-    """What the run under `key` read, and none of its results."""
-    layer = adata.uns[key]["params"].get("layer")
-    uns = {name: value for name, value in adata.uns.items() if name != key}
-    obs = adata.obs.drop(columns=key, errors="ignore")
+    """A new AnnData that shares the matrix which the run under `key` read, without its results."""
+    layer = params_of(adata, key).get("layer")
+    arrays: dict[str, Any] = {"X": adata.X}
+    if layer and layer in adata.layers:
+        arrays = {"layers": {layer: adata.layers[layer]}}
+    elif layer:
+        arrays["raw"] = {"X": adata.raw.X, "var": adata.raw.var}
     with warnings.catch_warnings(action="ignore"):  # about repeated names
-        if layer in adata.layers and layer:
-            return AnnData(
-                obs=obs, var=adata.var.copy(), uns=uns, layers={layer: adata.layers[layer]}
-            )
-        raw = {"X": adata.raw.X, "var": adata.raw.var} if layer else None
-        return AnnData(adata.X, obs, adata.var.copy(), uns, raw=raw)
+        data = AnnData(obs=adata.obs.copy(), var=adata.var.copy(), uns=dict(adata.uns), **arrays)
+    _results.clear(data, key)
+    return data
 
 
 def local_scores(adata: AnnData, key: str, network: Any) -> np.ndarray:
     """Cells by scored genes, computed again if they were not kept."""
-    if key not in adata.layers:
-        adata = rerun(adata, key, network=network, keep_local=True)
-    if key not in adata.layers:
+    result = _results.read(adata, key, *_results.DETECTOR)
+    if not DETECTORS[result["params"]["detector"]].has_local_scores:
         raise InputError(f"{key!r} does not score genes cell by cell. Use a detector such as ccne.")
+    if f"layers/{key}" not in result["slots"] or key not in adata.layers:
+        adata = rerun(result["params"], key, bare(adata, key), network, keep_local=True)
     return adata.layers[key][:, adata.var[f"{key}_scored"].to_numpy()]
 
 
@@ -110,14 +122,12 @@ class Replay:
     """Some cells of each sample as the detector saw them, to be regrouped and scored again."""
 
     def __init__(
-        self, adata: AnnData, key: str, network: Any, seed: int = 0, **options: Any
+        self, adata: AnnData, key: str, network: Any, seed: int = 0, **changes: Any
     ) -> None:
-        self.adata, self.key, self.params = adata, key, _slots.result(adata, key)["params"]
+        self.adata, self.key, self.params = adata, key, params_of(adata, key)
         self.rng = np.random.default_rng([seed, 2])
-        self.min_cells = self.params["k"] + 2 if "k" in self.params else gate.MIN_CELLS
-        self.course = course = _detector.course_of(
-            adata, key, network=network, min_cells=self.min_cells, **options
-        )
+        self.min_cells = DETECTORS[self.params["detector"]].fewest_cells(self.params)
+        self.course = course = course_of(adata, key, network, **changes)
         cells = [s.cells[self.rng.permutation(len(s.cells))[:MOST_CELLS]] for s in course.samples]
         self.values = np.concatenate(list(course.gather(lambda _, v: v.toarray(), cells, seed)))
         self.cells = np.concatenate(cells)
@@ -125,14 +135,9 @@ class Replay:
         self.stage = np.array([course.stages.labels[s.stage] for s in course.samples])[self.sample]
         self.directed = ccne.both_ways(course.edges)
         self.labels = list(dict.fromkeys(self.stage.tolist()))
-        columns = _slots.genes_in_var(adata, course.expression.var, course.columns)
+        columns = course.shown(adata.var_names)
         self.columns = pd.Series(columns, adata.var_names)[columns >= 0]  # of `values`, by name
         self.symbols = gate.symbols(adata.var, course.species)[columns >= 0]
-
-    def find(self, genes: list[str], among: str = "") -> np.ndarray:
-        """The columns of `values` for names in `var` or symbols; -1 for a gene not there."""
-        found = locate(genes, self.columns.index, self.symbols, self.course.species, among)
-        return np.append(self.columns, -1)[found]
 
     def groups(self, stage: str, size: int, rows: np.ndarray | None = None) -> list[np.ndarray]:
         """A stage's cells in groups of one size, which do not mix samples."""
@@ -143,23 +148,23 @@ class Replay:
 
     def score(self, rows: np.ndarray, stages: Sequence[str]) -> np.ndarray:
         """Stages by scored genes, when place i holds the cell `rows[i]` (or none, for -1)."""
-        genes = _slots.gene_scores(self.adata, self.key).index
+        genes = _results.gene_scores(self.adata, self.key).index
         if not genes.isin(self.columns.index).all():
-            raise InputError(f"The data have changed since {self.key!r} was run. Run it again.")
+            raise InputError(f"The genes have changed since {self.key!r} was run. Run it again.")
         if self.params["detector"] == "ccne":
             return self._ccne(rows, stages)[:, self.columns[genes]]
         filled = rows >= 0
         # A cell takes its covariates along, and gets the stage and the batch of its new place.
-        obs = self.adata.obs.iloc[self.cells[rows[filled]]].drop(columns=self.key, errors="ignore")
+        obs = self.adata.obs[list(self.params.get("covariates", []))].iloc[self.cells[rows[filled]]]
         obs = obs.reset_index(drop=True).rename(index=str)
         obs[self.params.get("batch_key", "sample of replay")] = self.sample[filled]
         obs[self.params["stage_key"]] = self.stage[filled]
         var = self.adata.var.loc[~self.adata.var_names.duplicated()].loc[self.columns.index]
+        var = var.drop(columns=f"{self.key}_scored")
         data = AnnData(self.values[rows[filled]][:, self.columns], obs, var)
         edges = self.course.genes.to_numpy()[self.course.edges]
-        options = {"order": self.labels, "layer": None, "scale": "log", "keep_local": False}
-        rerun(self.adata, self.key, data, network=edges, **options)
-        scores = _slots.gene_scores(data, self.key).reindex(genes)
+        rerun(self.params, self.key, data, edges, order=self.labels, layer=None, scale="log")
+        scores = _results.gene_scores(data, self.key).reindex(genes)
         if self.params["detector"] == "soft_mode":  # a unit vector, until it is given its width
             scores = scores * data.uns[self.key]["stages"]["score"]
         return scores[list(stages)].fillna(0).to_numpy().T

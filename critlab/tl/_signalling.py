@@ -8,33 +8,27 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from critlab import gate
+from critlab import _results, gate
+from critlab._numeric import Seed, seed_of
+from critlab.errors import check_count
 from critlab.methods import ccne
+from critlab.methods.ccne import TOP_FRACTION
 from critlab.methods.gene_tests import is_top
 from critlab.methods.stages import LARGEST_GROUP
-from critlab.tl import _detector, _replay, _slots
-from critlab.tl._comparison import check_count
+from critlab.tl import _replay
+from critlab.tl._docs import shared_docs
 
 
-def top_genes(adata: AnnData, key: str, stage: str | None, fraction: float) -> pd.DataFrame:
-    """The highest-scoring genes of a stage, best first; none without a stage."""
-    _detector.check_fraction("top_fraction", fraction)
-    scores = _slots.gene_scores(adata, key)
-    table = pd.DataFrame({"symbol": _replay.symbols(adata, key), "stage": stage or ""})
-    table["score"] = 0.0 if stage is None else scores[stage].fillna(0)
-    table = table[is_top(table["score"].to_numpy(), fraction)].rename_axis("gene")
-    return table.sort_values(["score", "symbol"], ascending=[False, True])
-
-
+@shared_docs
 def signalling_genes(
     adata: AnnData,
     key: str = "ccne",
     *,
     stage: object = None,
-    top_fraction: float = 0.05,
+    top_fraction: float = TOP_FRACTION,
     n_resamples: int = 20,
     network: Any = None,
-    rng: _slots.Seed = 0,
+    rng: Seed = 0,
 ) -> pd.DataFrame:
     """The genes that score highest at a stage, and how often other cells would pick them too.
 
@@ -42,19 +36,12 @@ def signalling_genes(
 
     Parameters
     ----------
-    adata, key
-        The data, and the name of a detector's result that has gene scores.
-    stage
-        Left out, the critical stage with the highest score. If none is critical, the table is
-        empty and a warning says so.
+    {adata, key, stage}
     top_fraction
         The share of the scored genes to keep.
     n_resamples
         How many random halves of the stage's cells (at most 256 a sample) are scored afresh.
-    network
-        The background network, if the detector was given one.
-    rng
-        The seed, or a generator to draw one from.
+    {run's network, rng}
 
     Returns
     -------
@@ -72,10 +59,10 @@ def signalling_genes(
     """
     check_count("n_resamples", n_resamples, 0)
     label = _replay.stage_of(adata, key, stage)
-    table = top_genes(adata, key, label, top_fraction).assign(stability=np.nan)
+    table = _replay.top_genes(adata, key, label, top_fraction).assign(stability=np.nan)
     if label is None or not n_resamples:
         return table
-    replay = _replay.Replay(adata, key, network, _slots.seed_of(rng))
+    replay = _replay.Replay(adata, key, network, seed_of(rng))
     own = np.unique(replay.sample[replay.stage == label])
     samples = [np.flatnonzero(replay.sample == sample) for sample in own]
     if min(map(len, samples)) // 2 < replay.min_cells:
@@ -90,16 +77,16 @@ def signalling_genes(
         return is_top(replay.score(rows, [label])[0], top_fraction)
 
     picked = np.mean([half() for _ in range(n_resamples)], axis=0)
-    return table.assign(stability=pd.Series(picked, _slots.gene_scores(adata, key).index))
+    return table.assign(stability=pd.Series(picked, _results.gene_scores(adata, key).index))
 
 
+@shared_docs
 def gene_profiles(adata: AnnData, genes: Iterable[str], key: str = "ccne") -> pd.DataFrame:
     """Follow the score and the expression of some genes over the stages.
 
     Parameters
     ----------
-    adata, key
-        The data, and the name of a detector's result that has gene scores.
+    {adata, key}
     genes
         Names in `var`, symbols, or a table of genes such as that of `signalling_genes`.
 
@@ -117,13 +104,13 @@ def gene_profiles(adata: AnnData, genes: Iterable[str], key: str = "ccne") -> pd
     >>> cl.tl.gene_profiles(adata, ["MEF2C", "no such gene"])["expression"].count().item()
     4
     """
-    genes, scores = _replay.gene_list(genes), _slots.gene_scores(adata, key)
+    genes, scores = gate.gene_list(genes), _results.gene_scores(adata, key)
     # Without the network, so that genes outside it still get their expression.
-    course = _detector.course_of(adata, key, network=False, use_network=False, min_cells=2)
-    scored = _replay.locate(genes, scores.index, _replay.symbols(adata, key), course.species)
-    var = course.expression.var
-    measured = _replay.locate(genes, var.index, gate.symbols(var, course.species), course.species)
-    columns = np.append(course.columns, -1)[measured]
+    course = _replay.course_of(adata, key, None, use_network=False, min_cells=2)
+    scored = gate.find_genes(
+        adata.var[adata.var[f"{key}_scored"]], genes, course.species, need="none"
+    )
+    columns = course.find(genes, need="none")
     parts = []
     for stage, label in enumerate(course.stages.labels):
         cells = course.cells(stage)
@@ -141,13 +128,14 @@ def gene_profiles(adata: AnnData, genes: Iterable[str], key: str = "ccne") -> pd
     return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
 
 
+@shared_docs
 def subnetwork(
     adata: AnnData,
     key: str = "ccne",
     *,
     stage: object = None,
     genes: Iterable[str] | None = None,
-    top_fraction: float = 0.05,
+    top_fraction: float = TOP_FRACTION,
     network: Any = None,
 ) -> pd.DataFrame:
     """The largest connected network among the signalling genes, with its weights at each stage.
@@ -157,8 +145,9 @@ def subnetwork(
 
     Parameters
     ----------
-    adata, key, stage, top_fraction
-        As for `signalling_genes`.
+    {adata, key, stage}
+    top_fraction
+        The share of the scored genes that are signalling genes.
     genes
         Genes to connect in place of the signalling genes.
     network
@@ -179,16 +168,16 @@ def subnetwork(
     ['stage', 'source', 'target', 'weight', 'share', 'score', 'expression']
     """
     if genes is None:
-        genes = top_genes(adata, key, _replay.stage_of(adata, key, stage), top_fraction)
+        genes = _replay.top_genes(adata, key, _replay.stage_of(adata, key, stage), top_fraction)
     replay = _replay.Replay(adata, key, network, use_network=True)
     course, k = replay.course, replay.params.get("k")
-    chosen = np.isin(course.edges, replay.find(_replay.gene_list(genes))).all(axis=1)
+    chosen = np.isin(course.edges, course.find(genes, need="none")).all(axis=1)
     parts = nx.connected_components(nx.Graph(course.edges[chosen].tolist()))
     nodes = np.array(sorted(max(parts, key=len, default=[])), dtype=int)
     directed = np.searchsorted(nodes, course.edges[np.isin(course.edges, nodes).all(axis=1)])
     directed = ccne.both_ways(directed)
     source, target = nodes[directed].T
-    scores = _slots.gene_scores(adata, key)
+    scores = _results.gene_scores(adata, key)
     scores = scores.set_axis(replay.columns.reindex(scores.index)).loc[lambda s: s.index.notna()]
     size = min(LARGEST_GROUP, np.bincount(replay.sample).min())
 

@@ -3,21 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from anndata import AnnData
 
-from critlab import gate
-from critlab.errors import InputError
+from critlab._choices import Scale, Species
+from critlab._numeric import Seed
+from critlab.errors import InputError, check_count
+from critlab.gate import gene_list
 from critlab.methods import soft_mode_guards as guards
 from critlab.methods.soft_mode import find_mode, regress_out
-from critlab.tl import _detector, _slots
 from critlab.tl import _soft_mode_input as inputs
 from critlab.tl import _soft_mode_output as outputs
-from critlab.tl._comparison import check_count
+from critlab.tl._detector import Run, detector
 
 
+@detector()
 def soft_mode(
     adata: AnnData,
     stage_key: str,
@@ -28,12 +29,12 @@ def soft_mode(
     n_top_genes: int = 2000,
     n_splits: int = 12,
     layer: str | None = None,
-    scale: str = "auto",
+    scale: Scale = "auto",
     order: Sequence[object] | None = None,
-    species: str | None = None,
+    species: Species | None = None,
     batch_key: str | None = None,
     key_added: str = "soft_mode",
-    rng: _slots.Seed = 0,
+    rng: Seed = 0,
     copy: bool = False,
 ) -> AnnData | None:
     r"""Test each stage for a direction in gene space along which its cells have spread out.
@@ -56,10 +57,7 @@ def soft_mode(
 
     Parameters
     ----------
-    adata
-        Cells by genes. `X` is never changed.
-    stage_key
-        The column of `obs` with each cell's stage.
+    {adata, stage_key}
     covariates
         Columns of `obs`, numbers or labels, to regress out within each stage.
     cell_cycle
@@ -71,22 +69,10 @@ def soft_mode(
         Only this many genes are used: those with the highest variance within any stage.
     n_splits
         The number of random splits of the cells.
-    layer
-        A layer to use in place of `X`, or `"raw"` for `.raw`.
-    scale
-        `"linear"` (counts, TPM), `"log"`, or `"auto"` to judge by the values.
-    order
-        The stages from first to last, if their labels do not show it.
-    species
-        `"human"`, `"mouse"`, `"macaque"` or `"zebrafish"`, if the gene names do not show it.
+    {layer, scale, order, species}
     batch_key
         The column of `obs` with each cell's sample or batch. Offsets between them are removed.
-    key_added
-        The name, or the start of the name, of every slot written.
-    rng
-        The seed, or a generator to draw one from.
-    copy
-        Return a changed copy instead of changing `adata`.
+    {key_added, rng, copy}
 
     Returns
     -------
@@ -116,20 +102,19 @@ def soft_mode(
     >>> adata.uns["soft_mode"]["stages"]["verdict"].tolist()
     ['not tested', 'no rise', 'no rise', 'critical', 'split', 'split']
     """
+    run = Run("soft_mode", locals())
     check_count("n_top_genes", n_top_genes, 2)
     check_count("n_splits", n_splits, 2)
     if not min_effect >= 1:
         raise InputError(f"min_effect is a ratio of SDs, of 1 or more; it is {min_effect!r}.")
-    seed = _slots.seed_of(rng)
-    shared: dict[str, Any] = {"layer": layer, "scale": scale, "batch_key": batch_key}
-    whole = gate.time_course(adata, stage_key, order=order, species=species, **shared)
+    whole, seed = run.course, run.seed
     covariates = [covariates] if isinstance(covariates, str) else list(covariates)
     tested = sorted({sample.stage for sample in whole.samples})
     generator = np.random.default_rng([seed, 0])
     course = inputs.subsample(whole, generator)
     designs = [inputs.design(adata, course, stage, covariates) for stage in tested]
-    course = inputs.most_variable(course, tested, n_top_genes)
-    whole = replace(course, samples=whole.samples)
+    course = course.most_variable(n_top_genes, [course.cells(stage) for stage in tested])
+    whole = run.course = replace(course, samples=whole.samples)
     programmes = inputs.programmes(course, cell_cycle)
     scored = np.asarray(~programmes.any(axis=0))
 
@@ -161,19 +146,10 @@ def soft_mode(
         along[whole.cells(t)] += (means[i] - means[0]) @ loadings
 
     by_stage = dict(zip(tested[1:], modes, strict=True))
-    table = outputs.table(whole, by_stage, verdicts, min_effect)
+    table = run.guarded(outputs.table(whole, by_stage, verdicts, min_effect))
     table["jumped"] = table.index.isin(table.index[tested][jumped])
-    params = {
-        "detector": "soft_mode", "stage_key": stage_key, "method": "matched", "seed": seed,
-        "covariates": covariates or None, "min_effect": min_effect, "n_top_genes": n_top_genes,
-        "cell_cycle": cell_cycle if isinstance(cell_cycle, bool) else list(cell_cycle),
-        "n_splits": n_splits, **shared,
-    }  # fmt: skip
-    adata = _slots.destination(adata, key_added, copy)
-    _detector.write(adata, key_added, whole, table, _detector.Outcome(0, []), params)
-    result = adata.uns[key_added]
-    result["summary"] = outputs.summary(result["stages"])
-    result["input"]["n_cell_cycle_genes"] = int(programmes[0].sum())
-    outputs.write_genes(adata, key_added, whole, by_stage, scored)
-    outputs.write_cells(adata, key_added, whole, by_stage, along)
-    return adata if copy else None
+    run.params["covariates"] = covariates or None
+    run.params["cell_cycle"] = cell_cycle if isinstance(cell_cycle, bool) else gene_list(cell_cycle)
+    slots = outputs.gene_slots(run, by_stage, scored) | outputs.cell_slots(run, by_stage, along)
+    about = {"n_cell_cycle_genes": int(programmes[0].sum())}
+    return run.write(table, slots, input=about, summary=outputs.summary(table))

@@ -2,12 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
-from critlab import gate
+from critlab import _results, gate
 from critlab.methods import stages
 from critlab.methods.soft_mode import Mode
-from critlab.tl import _detector, _slots
+from critlab.tl._detector import Run
 
 
 def table(
@@ -24,7 +23,7 @@ def table(
         carriers = np.argsort(-np.abs(mode.loading))[: mode.n_genes]
         detectable = max(mode.detectable(stages.ALPHA / len(modes)), min_effect)
         more[stage] = mode.n_genes, mode.stability[carriers].mean(), detectable
-    found = stages.table(labels, _detector.stage_sizes(course), estimates, pvalues)
+    found = stages.table(labels, course.sizes, estimates, pvalues)
     found.loc[found.index[list(modes)], "verdict"] = verdicts
     found["critical"] = (found["verdict"] == "critical").to_numpy(bool)
     found[["score", "ci_low", "ci_high"]] = np.exp(found[["score", "ci_low", "ci_high"]])
@@ -60,31 +59,20 @@ def summary(found: pd.DataFrame) -> str:
     return "\n".join(lines)
 
 
-def write_genes(
-    adata: AnnData, key: str, course: gate.Course, modes: dict[int, Mode], scored: np.ndarray
-) -> None:
-    genes = _slots.genes_in_var(adata, course.expression.var, course.columns)
-    genes[~scored[genes]] = -1
-    labels = course.stages.labels
-    loading, stability = np.full((2, len(scored), len(labels)), np.nan)
+def gene_slots(run: Run, modes: dict[int, Mode], scored: np.ndarray) -> _results.Slots:
+    loading, stability = np.full((2, len(scored), len(run.course.stages.labels)), np.nan)
     for stage, mode in modes.items():
-        loading[:, stage], stability[:, stage] = mode.loading, mode.stability
-    _slots.write_gene_scores(adata, key, np.abs(loading), genes, labels)
-    for name, scores in [("loading", loading), ("stability", stability)]:
-        _slots.write_gene_scores(adata, f"{key}_{name}", scores, genes, labels)
-        del adata.var[f"{key}_{name}_scored"]
+        loading[scored, stage], stability[:, stage] = mode.loading[scored], mode.stability
+    return run.gene_slots(np.abs(loading), loading=loading, stability=stability)
 
 
-def write_cells(
-    adata: AnnData, key: str, course: gate.Course, modes: dict[int, Mode], along: np.ndarray
-) -> None:
+def cell_slots(run: Run, modes: dict[int, Mode], along: np.ndarray) -> _results.Slots:
     """`along` is cells by `modes`."""
-    places = pd.DataFrame(np.nan, adata.obs_names, adata.varm[key].columns)
-    places.iloc[:, list(modes)] = along
-    distance = np.full(adata.n_obs, np.nan)
+    labels = run.course.stages.labels
+    places, distance = np.full((len(along), len(labels)), np.nan), np.full(len(along), np.nan)
+    places[:, list(modes)] = along
     for (stage, mode), position in zip(modes.items(), along.T, strict=True):
-        cells = course.cells(stage)
-        distance[cells] = abs(position[cells] - np.median(position[cells])) / (
-            mode.expected or np.inf
-        )
-    adata.obs[key], adata.obsm[key] = distance, places
+        own = position[cells := run.course.cells(stage)]
+        distance[cells] = abs(own - np.median(own)) / (mode.expected or np.inf)
+    table = _results.by_stage(places, run.adata.obs_names, labels)
+    return {f"obs/{run.key}": distance, f"obsm/{run.key}": table}

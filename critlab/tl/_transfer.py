@@ -1,6 +1,5 @@
 """Complexity across datasets and species."""
 
-import warnings
 from collections.abc import Mapping
 
 import anndata
@@ -9,13 +8,14 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from critlab import gate
-from critlab.errors import CritlabWarning, InputError
-from critlab.methods.sctc import average, rescale
-from critlab.tl import _slots
-from critlab.tl._potential import operator, ordering
+from critlab import _results, gate
+from critlab._choices import Scale, Species
+from critlab._numeric import rescale
+from critlab.errors import InputError, warn
+from critlab.methods.sctc import average
+from critlab.tl._docs import shared_docs
 
-_FEWEST_SHARED = 20
+_FEWEST_SHARED = 20  # our choice: fewer suggest that the names did not match
 
 
 def _human_names(var: pd.DataFrame, species: str | None = None) -> pd.Index:
@@ -30,14 +30,15 @@ def _require_shared(count: int) -> None:
         )
 
 
+@shared_docs
 def transfer(
     adata: AnnData,
     reference: AnnData,
     *,
     key: str = "sctc",
     layer: str | None = None,
-    scale: str = "auto",
-    species: str | None = None,
+    scale: Scale = "auto",
+    species: Species | None = None,
     key_added: str = "transfer",
     copy: bool = False,
 ) -> AnnData | None:
@@ -51,16 +52,18 @@ def transfer(
     Parameters
     ----------
     adata
-        The cells to score.
+        The cells to score. `layer`, `scale` and `species` describe these.
     reference
-        Data on which `sctc` has given an ordering, under `key`.
-    key, layer, scale, species, key_added, copy
-        As in `sctc`. `layer`, `scale` and `species` describe `adata`.
+        Data on which `sctc` has given an ordering.
+    {key, layer, scale, species, key_added, copy}
 
     Returns
     -------
     :
-        ``obs["transfer_cci"]``, ``obs["transfer_pseudotime"]`` and ``uns["transfer"]["n_genes"]``.
+        `None`, or the copy. It writes:
+
+        - `obs["transfer_cci"]` and `obs["transfer_pseudotime"]`, as `sctc` does
+        - `uns["transfer"]["n_genes"]`: the number of shared genes
 
     Examples
     --------
@@ -71,23 +74,22 @@ def transfer(
     >>> float(rest.obs["transfer_pseudotime"].max())
     1.0
     """
-    source = _human_names(reference.var, ordering(reference, key)["params"].get("species"))
+    source = _human_names(reference.var, _results.ordering(reference, key)["params"].get("species"))
     values = gate.expression(adata, layer=layer, scale=scale)
     known = reference.var[f"{key}_gci"].groupby(source.to_numpy()).mean()
     gci = known.reindex(_human_names(values.var, species)).to_numpy()
     shared = int(np.count_nonzero(np.isfinite(gci) & (values.gene_cells > 0)))
     _require_shared(shared)
-    cci = rescale(average(operator(values), gci))
+    cci = rescale(average(values.operator, gci))
     if blank := np.count_nonzero(np.isnan(cci) & (values.detected > 0)):
-        warnings.warn(f"{blank} cell(s) express no shared gene and get NaN.", CritlabWarning, 2)
-    out = _slots.destination(adata, key_added, copy)
-    out.obs[f"{key_added}_cci"], out.obs[f"{key_added}_pseudotime"] = cci, 1 - cci
-    _slots.record(out, key_added, {"layer": layer, "scale": values.scale}, n_genes=shared)
-    return out if copy else None
+        warn(f"{blank} cell(s) express no shared gene and get NaN.")
+    slots = {f"obs/{key_added}_cci": cci, f"obs/{key_added}_pseudotime": 1 - cci}
+    params = {"layer": layer, "scale": values.scale}
+    return _results.write(adata, key_added, "transfer", params, slots, copy=copy, n_genes=shared)
 
 
 def merge_datasets(
-    parts: Mapping[str, AnnData], *, layer: str | None = None, scale: str = "auto"
+    parts: Mapping[str, AnnData], *, layer: str | None = None, scale: Scale = "auto"
 ) -> AnnData:
     """Stack datasets on the expressed genes that they share one to one, named by human symbol.
 
@@ -110,9 +112,8 @@ def merge_datasets(
     for name, values in found.items():
         genes = _human_names(values.var)
         keep = ~genes.duplicated(keep=False) & (values.gene_cells > 0)
-        stored = sparse.vstack(list(values.matrix.map(lambda _, block: block)), format="csr")
-        var = pd.DataFrame(index=genes[keep])
-        renamed[name] = AnnData(sparse.csr_matrix(stored[:, keep]), parts[name].obs.copy(), var)
+        stored, var = sparse.csr_matrix(values.stored()[:, keep]), pd.DataFrame(index=genes[keep])
+        renamed[name] = AnnData(stored, parts[name].obs.copy(), var)
     merged = anndata.concat(renamed, label="dataset", index_unique="-")
     _require_shared(merged.n_vars)
     note = f"{', '.join(map(str, parts))}, merged on {merged.n_vars} shared genes."

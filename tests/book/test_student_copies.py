@@ -13,7 +13,7 @@ import nbformat
 import pytest
 from critlab_plugin import why_not
 
-from critlab.notebook import execute
+from critlab._run.notebook import execute
 
 readable = pytest.importorskip("readable", reason="needs `pip install '.[book]'`")
 CHAPTERS = sorted(path.stem for path in chapter_text.NOTEBOOKS.glob("*.ipynb"))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import critlab as cl
-from critlab.datasets._tables import RESOURCES
+from critlab._tables import RESOURCES
 from critlab.errors import InputError
 
 

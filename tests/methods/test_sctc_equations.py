@@ -1,20 +1,41 @@
+import warnings
+
 import networkx as nx
 import numpy as np
 import pytest
+from anndata import AnnData
 from scipy import sparse
 
+import critlab as cl
+from critlab._kernels.gene_space import spanning_tree
 from critlab.methods import direction, gene_space, sctc
-from critlab.methods.kernels.gene_space import spanning_tree
 
 TOY = np.array([[5, 2, 0, 0], [0, 4, 0, 0], [4, 5, 0, 2], [0, 6, 6, 0]], float)
 
 
-def test_the_axis_is_the_second_eigenvector_of_the_dense_operator():
-    m = np.random.default_rng(0).poisson(1.0, (40, 25)).astype(float)
-    w = (m / m.sum(1, keepdims=True)) @ (m / m.sum(0)).T
-    found = sctc.axis(sparse.csr_array(m), np.ones(40, bool))
-    assert found.eigenvalues == pytest.approx(np.sort(np.linalg.eigvals(w).real)[[-2, -3]])
-    assert w @ found.cells == pytest.approx(found.eigenvalues[0] * found.cells, abs=1e-8)
+def test_the_walk_of_the_toy_model_by_hand():
+    # c1 has only g1, which holds 2, 4, 5 and 6 of its 17 in the four cells.
+    assert sctc.walk(TOY)[1] == pytest.approx(np.array([2, 4, 5, 6]) / 17)
+    assert sctc.walk(TOY)[0, 0] == pytest.approx(5 / 7 * 5 / 9 + 2 / 7 * 2 / 17)
+
+
+def test_the_plain_version_gives_the_authors_scores(reference, reference_table):
+    cci, gci = sctc.score(reference.X)
+    np.testing.assert_allclose(cci, reference_table("sctc_cells.csv")["cci"], atol=1e-8)
+    np.testing.assert_allclose(gci, reference_table("sctc_genes.csv")["gci"], atol=1e-8)
+
+
+@pytest.mark.parametrize("shape", [(40, 25), (25, 300), (150, 60)])
+def test_the_fast_path_matches_the_plain_version(shape):
+    m = np.random.default_rng(0).poisson(1.0, shape).astype(float)
+    adata = AnnData(sparse.csr_matrix(m))
+    with warnings.catch_warnings(action="ignore"):  # that the axis is noise
+        cl.tl.sctc(adata, method="published", scale="log")
+    cci, gci = sctc.score(m)
+    np.testing.assert_allclose(adata.obs["sctc_cci"], cci, atol=1e-6)
+    np.testing.assert_allclose(adata.var["sctc_gci"], gci, atol=1e-6)
+    exact = np.sort(np.linalg.eigvals(sctc.walk(m)).real)[[-2, -3]]
+    assert adata.uns["sctc"]["eigenvalues"] == pytest.approx(exact)
 
 
 def test_first_order_of_the_toy_model_by_hand():

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from critlab.methods.kernels import direction
-from critlab.methods.lanczos import leading_pair
+from critlab._kernels import direction
+from critlab._kernels.sctc import leading_pair
 
 RNG = np.random.default_rng(0)
 

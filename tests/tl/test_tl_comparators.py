@@ -6,7 +6,7 @@ from scipy import sparse
 
 import critlab as cl
 from critlab.errors import CritlabWarning, InputError
-from critlab.tl import _comparators, _comparison
+from critlab.tl import _comparators, _detector
 
 NAMES = ["sgae", "sle", "ldnb", "biotip", "dnb", "ic", "mean_expression", "expression_variance"]
 
@@ -135,9 +135,8 @@ def test_depth_in_tpm_is_never_critical_whichever_way_it_moves_the_score(name, d
 )
 def test_a_rise_at_an_unevenly_cut_stage_is_confounded_by_default(method, verdict):
     adata = course(effect=4)
-    adata.uns["stage"] = {
-        "cuts": pd.DataFrame({"uneven": [False, False, True]}, ["t0", "t1", "t2"])
-    }
+    adata.obs["time"] = adata.obs.pop("stage").cat.codes + np.linspace(0, 0.5, adata.n_obs)
+    cl.tl.cut_stages(adata, "time", n_stages=3, key_added="stage")  # the last is always uneven
     last = run("expression_variance", adata, method=method).iloc[-1]
     assert (last["verdict"], last["critical"]) == (verdict, verdict == "critical")
 
@@ -182,7 +181,7 @@ def test_sgae_refuses_negative_values():
 @pytest.mark.parametrize("name", NAMES)
 def test_published_forms_say_when_they_cannot_scale(name, monkeypatch):
     monkeypatch.setattr(_comparators, "MOST_SGAE_STEPS", 1000)
-    monkeypatch.setattr(_comparison, "MOST_VALUES", np.inf if name == "sgae" else 1000)
+    monkeypatch.setattr(_detector, "MOST_VALUES", np.inf if name == "sgae" else 1000)
     with pytest.raises(InputError, match="subsample"):
         run(name, course(), method="published")
 

@@ -8,7 +8,12 @@ from scipy import stats
 from critlab.methods.comparators import correlation
 from critlab.methods.stages import Scores
 
-DRAWS = 100
+# As in the authors' package.
+DRAWS = 100  # subsamples of the cells, and random sets of genes
+SUBSAMPLE = 0.8  # of the cells
+STEADY = 0.75  # of the subsamples must mark a gene as variable
+MCI_ALPHA, IC_ALPHA = 0.01, 0.05
+
 Module = tuple[float, np.ndarray]  # its MCI and its genes
 
 
@@ -30,13 +35,13 @@ def ic_shrink(values: np.ndarray) -> float:
 def preselect(
     values: np.ndarray, usual_variance: np.ndarray, share: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """The genes whose relative variance is in the top share in over 75% of subsamples."""
-    size, centred = int(0.8 * len(values)), values - values.mean(axis=0)
+    """The genes whose relative variance is in the top share in most subsamples."""
+    size, centred = int(SUBSAMPLE * len(values)), values - values.mean(axis=0)
     drawn = rng.permuted(np.tile(np.arange(len(values)) < size, (DRAWS, 1)), axis=1) / size
     variance = drawn @ centred**2 - (drawn @ centred) ** 2
     ratio = np.round(variance / np.maximum(usual_variance, 1e-12), 9)
     cut = np.quantile(ratio, 1 - share, axis=1, keepdims=True)
-    return np.flatnonzero(((ratio >= cut) & (ratio > 0)).mean(axis=0) > 0.75)
+    return np.flatnonzero(((ratio >= cut) & (ratio > 0)).mean(axis=0) > STEADY)
 
 
 def modules(values: np.ndarray, genes: np.ndarray, fdr: float, smallest: int) -> list[Module]:
@@ -86,4 +91,25 @@ def random_set_test(
     own_ic = [ic_shrink(group[:, members]) for group in groups]
     p_mci = float(np.mean(np.array(random_mci) >= index))
     p_ic = float(np.mean(np.array(random_ic) >= own_ic[own]))
-    return max(p_mci, p_ic), bool(p_mci < 0.01 and p_ic < 0.05 and np.argmax(own_ic) == own)
+    passed = p_mci < MCI_ALPHA and p_ic < IC_ALPHA and np.argmax(own_ic) == own
+    return max(p_mci, p_ic), bool(passed)
+
+
+def published(
+    groups: list[np.ndarray],
+    own: int,
+    options: tuple[float, float, int],
+    min_mci: float,
+    rng: np.random.Generator,
+) -> tuple[Scores, float, bool]:
+    """The score of the stage `groups[own]`, its p-value, and whether it is critical.
+
+    `options` are the share of genes to preselect, the `fdr` and the `smallest` module.
+    """
+    share, fdr, smallest = options
+    elsewhere = np.vstack(groups[:own] + groups[own + 1 :]).var(axis=0, ddof=1)
+    found = modules(groups[own], preselect(groups[own], elsewhere, share, rng), fdr, smallest)
+    candidates = [module for module in found[:2] if module[0] >= min_mci]
+    tests = [random_set_test(groups, own, module, rng) for module in candidates]
+    pvalue, passed = min(tests, key=lambda test: (not test[1], test[0]), default=(1.0, False))
+    return score(found, len(elsewhere)), pvalue, passed

@@ -8,6 +8,11 @@ from critlab.errors import InputError
 from critlab.methods.comparators import correlation
 from critlab.methods.stages import Scores
 
+# As in the DNBr package.
+DNB_VARIABLE = 0.6  # the share of genes kept, by coefficient of variation
+DNB_CUT = 0.98  # the height at which the tree of 1 - |r| is cut into modules
+DNB_LARGEST = 59  # genes in a module
+
 
 def mean(values: np.ndarray) -> Scores:
     return Scores(values.mean(), values.mean(axis=1), genes=values.mean(axis=0))
@@ -35,10 +40,10 @@ def dnb(values: np.ndarray, smallest: int, largest: int) -> Scores:
     sd = values.std(axis=0, ddof=1)
     # Rounded, so that the last bit cannot decide between genes seen in equally few cells.
     variation = np.round(sd / np.maximum(np.abs(values.mean(axis=0)), 1e-12), 9)
-    kept = np.argsort(-variation, kind="stable")[: round(0.6 * len(sd))]
+    kept = np.argsort(-variation, kind="stable")[: round(DNB_VARIABLE * len(sd))]
     strength = np.abs(correlation.correlations(values[:, kept]))
     distance = np.round(1 - squareform(strength, checks=False), 9).clip(0)
-    cluster = hierarchy.fcluster(hierarchy.complete(distance), 0.98, "distance")
+    cluster = hierarchy.fcluster(hierarchy.complete(distance), DNB_CUT, "distance")
 
     best, genes, sizes = 0.0, np.zeros(len(sd)), np.bincount(cluster)
     for label in np.flatnonzero((smallest <= sizes) & (sizes <= largest)):

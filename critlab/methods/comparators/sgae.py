@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from critlab.methods.kernels import comparators as kernel
+from critlab._kernels import comparators as kernel
 from critlab.methods.stages import Scores, sum_of_top
 
 

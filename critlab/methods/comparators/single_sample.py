@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import xlogy
 
+from critlab._kernels import comparators as kernel
 from critlab.methods.comparators import correlation
-from critlab.methods.kernels import comparators as kernel
 from critlab.methods.stages import Scores
 
 

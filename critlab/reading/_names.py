@@ -6,6 +6,9 @@ from functools import cache
 
 import numpy as np
 
+from critlab._choices import SPECIES
+from critlab._tables import gene_ids
+
 GENE_HEADING = re.compile(
     r"#? ?(gene|feature|symbol|ensembl|entrez|hgnc|mgi)s?([ ._-]?(gene|short|id|name|symbol)s?)*",
     re.IGNORECASE,
@@ -58,7 +61,5 @@ def gene_share(names: Collection[str]) -> float:
 
 @cache
 def _symbols() -> frozenset[str]:
-    from critlab.datasets import gene_ids
-
-    tables = (gene_ids(species) for species in ("human", "mouse", "macaque", "zebrafish"))
+    tables = map(gene_ids, SPECIES)
     return frozenset(str(symbol).upper() for table in tables for symbol in table["symbol"])

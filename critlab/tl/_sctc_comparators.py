@@ -4,26 +4,26 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from critlab import datasets, gate
-from critlab.errors import CritlabWarning, InputError, choose
+from critlab import _results, _tables, gate
+from critlab._choices import Scale, Species
+from critlab._numeric import Seed, rescale, seed_of, spearman
+from critlab.errors import CritlabWarning, InputError, choose, warn
 from critlab.methods.comparators import potency
-from critlab.methods.sctc import rescale, spearman
-from critlab.tl import _slots
-from critlab.tl._potential import per_var, sctc
+from critlab.tl._docs import shared_docs
+from critlab.tl._sctc import sctc
+
+CCAT_GENES = 5000  # the authors' SCENT package refuses fewer in the network
+FEWEST_GENES = 10  # our choice: a correlation over fewer means nothing
 
 
-def _write(adata: AnnData, key: str, copy: bool, score: np.ndarray, **params: Any) -> AnnData:
-    out = _slots.destination(adata, key, copy)
-    out.obs[key], out.obs[f"{key}_pseudotime"] = score, 1 - rescale(score)
-    _slots.record(out, key, params)
-    return out
+def _score_slots(key: str, score: np.ndarray) -> _results.Slots:
+    return {f"obs/{key}": score, f"obs/{key}_pseudotime": 1 - rescale(score)}
 
 
 def gene_count(
@@ -34,8 +34,10 @@ def gene_count(
     Returns
     -------
     :
-        ``obs["gene_count"]``, and ``obs["gene_count_pseudotime"]``, which is 1 minus its rescaled
-        value.
+        `None`, or the copy. It writes:
+
+        - `obs["gene_count"]`: the count
+        - `obs["gene_count_pseudotime"]`: 1 minus the rescaled count
 
     Examples
     --------
@@ -45,8 +47,8 @@ def gene_count(
     True
     """
     detected = gate.expression(adata, layer=layer, scale="linear").detected
-    out = _write(adata, key_added, copy, np.where(detected > 0, detected, np.nan), layer=layer)
-    return out if copy else None
+    slots = _score_slots(key_added, np.where(detected > 0, detected, np.nan))
+    return _results.write(adata, key_added, "gene_count", {"layer": layer}, slots, copy=copy)
 
 
 def cytotrace(
@@ -56,7 +58,7 @@ def cytotrace(
     n_neighbours: int = 30,
     n_components: int = 30,
     layer: str | None = None,
-    scale: str = "auto",
+    scale: Scale = "auto",
     key_added: str = "cytotrace",
     copy: bool = False,
 ) -> AnnData | None:
@@ -69,8 +71,11 @@ def cytotrace(
     Returns
     -------
     :
-        ``obs["cytotrace"]`` in [0, 1], ``obs["cytotrace_pseudotime"]``, and each gene's
-        correlation with the score in ``var["cytotrace"]``.
+        `None`, or the copy. It writes:
+
+        - `obs["cytotrace"]`: the score, from 0 to 1
+        - `obs["cytotrace_pseudotime"]`: 1 minus the score
+        - `var["cytotrace"]`: each gene's correlation with the score
 
     Notes
     -----
@@ -94,19 +99,22 @@ def cytotrace(
         )
     if np.count_nonzero(values.detected) <= n_neighbours:
         raise InputError(f"Smoothing over {n_neighbours} cells needs more. Lower n_neighbours.")
-    score = potency.cytotrace(values, n_genes, n_neighbours, n_components)
-    params = {"n_genes": n_genes, "n_neighbours": n_neighbours, "n_components": n_components}
-    out = _write(adata, key_added, copy, rescale(score), layer=layer, scale=values.scale, **params)
-    out.var[key_added] = per_var(out, values, potency.gene_correlations(values, score))
-    return out if copy else None
+    m, squared, detected = values.operator, values.squared, values.detected
+    score = potency.cytotrace(m, squared, detected, n_genes, n_neighbours, n_components)
+    slots = _score_slots(key_added, rescale(score))
+    genes = potency.correlations(m.T, squared.T, score, detected > 0)
+    slots[f"var/{key_added}"] = values.per_var(genes)
+    params = {"layer": layer, "scale": values.scale, "n_genes": n_genes}
+    params |= {"n_neighbours": n_neighbours, "n_components": n_components}
+    return _results.write(adata, key_added, "cytotrace", params, slots, copy=copy)
 
 
 def ccat(
     adata: AnnData,
     *,
     layer: str | None = None,
-    scale: str = "auto",
-    species: str | None = None,
+    scale: Scale = "auto",
+    species: Species | None = None,
     key_added: str = "ccat",
     copy: bool = False,
 ) -> AnnData | None:
@@ -118,8 +126,10 @@ def ccat(
     Returns
     -------
     :
-        ``obs["ccat"]``, Pearson's r, and ``obs["ccat_pseudotime"]``, which is 1 minus its rescaled
-        value. Both are NaN, with a warning, for a cell that expresses no gene of the network.
+        `None`, or the copy. A cell that expresses no gene of the network gets NaN, with a warning.
+
+        - `obs["ccat"]`: Pearson's r
+        - `obs["ccat_pseudotime"]`: 1 minus the rescaled r
 
     Notes
     -----
@@ -133,24 +143,23 @@ def ccat(
     True
     """
     values = gate.expression(adata, layer=layer, scale=scale)
-    bundled = "mouse" if (species or gate.detect_species(values.var)) == "mouse" else "human"
-    degrees = pd.Series(datasets.network(bundled).to_numpy().ravel()).value_counts()
+    bundled = _tables.network_for(species or gate.detect_species(values.var))
     names = gate.symbols(values.var, species, to=bundled)
-    degree = degrees.reindex(names, fill_value=0).to_numpy() * (values.gene_cells > 0)
-    if (shared := np.count_nonzero(degree)) < 10:
+    degree = _tables.degrees(bundled).reindex(names, fill_value=0).to_numpy()
+    degree = degree * (values.gene_cells > 0)
+    if (shared := np.count_nonzero(degree)) < FEWEST_GENES:
         raise InputError(
             f"Only {shared} expressed genes are in the {bundled} network. "
             "Use gene symbols or Ensembl ids, or pass species=."
         )
-    score = potency.ccat(values, degree)
-    if shared < 5000:
-        warnings.warn(
-            f"CCAT rests on {shared} genes, not the 5,000 it asks for.", CritlabWarning, 2
-        )
+    score = potency.ccat(values.operator, values.squared, degree)
+    if shared < CCAT_GENES:
+        warn(f"CCAT rests on {shared} genes, not the 5,000 it asks for.")
     if blank := np.count_nonzero(np.isnan(score) & (values.detected > 0)):
-        warnings.warn(f"{blank} cell(s) express no network gene and get NaN.", CritlabWarning, 2)
-    out = _write(adata, key_added, copy, score, layer=layer, scale=values.scale, n_genes=shared)
-    return out if copy else None
+        warn(f"{blank} cell(s) express no network gene and get NaN.")
+    params = {"layer": layer, "scale": values.scale, "n_genes": shared}
+    slots = _score_slots(key_added, score)
+    return _results.write(adata, key_added, "ccat", params, slots, copy=copy)
 
 
 def stage_correlation(
@@ -165,7 +174,7 @@ def stage_correlation(
     >>> round(cl.tl.stage_correlation(adata, "stage"), 2)
     0.32
     """
-    _slots.result(adata, key)
+    _results.read(adata, key, *_results.POTENTIAL)
     codes = gate.stages(adata, stage_key, order).codes
     return spearman(adata.obs[f"{key}_pseudotime"].to_numpy(), np.where(codes < 0, np.nan, codes))
 
@@ -195,6 +204,7 @@ def _imputed(adata: AnnData, scale: str, seed: int) -> AnnData:
     return AnnData(np.maximum(smooth, 0), adata.obs.iloc[cells], adata.var[genes])
 
 
+@shared_docs
 def dropout_robustness(
     adata: AnnData,
     stage_key: str,
@@ -205,17 +215,14 @@ def dropout_robustness(
     scores: Sequence[str] = ("sctc", "cytotrace"),
     order: Sequence[object] | None = None,
     layer: str | None = None,
-    scale: str = "auto",
-    rng: _slots.Seed = 0,
+    scale: Scale = "auto",
+    rng: Seed = 0,
 ) -> pd.DataFrame:
     """Set values to zero at random, and see how well each score still follows the stages.
 
     Parameters
     ----------
-    adata
-        Cells by genes. It is not changed.
-    stage_key
-        The column of `obs` with the stages.
+    {adata, stage_key}
     rates
         The chances that a value is lost.
     repeats
@@ -226,8 +233,7 @@ def dropout_robustness(
     scores
         Any of ``"sctc"``, ``"published"`` (SCTC with the paper's rule), ``"cytotrace"``,
         ``"ccat"`` and ``"gene_count"``.
-    order, layer, scale, rng
-        The stages' order, the matrix, its scale and the seed.
+    {order, layer, scale, rng}
 
     Returns
     -------
@@ -245,13 +251,13 @@ def dropout_robustness(
         choose("scores", name, _SCORES)
     if repeats < 1 or not all(0 <= rate < 1 for rate in rates):
         raise InputError("Rates must be at least 0 and below 1, and repeats at least 1.")
-    values, seed = gate.expression(adata, layer=layer, scale=scale), _slots.seed_of(rng)
+    values, seed = gate.expression(adata, layer=layer, scale=scale), seed_of(rng)
     stages = gate.stages(adata, stage_key, order)
     # Sorted by name, the same values are lost whatever the order of the file.
     cells, genes = np.argsort(adata.obs_names), np.argsort(values.var.index)
-    stored = sparse.vstack(list(values.matrix.map(lambda _, block: block)), format="csr")
-    stored = sparse.csr_matrix(stored[cells][:, genes]).sorted_indices()
-    damaged = AnnData(stored, var=values.var.iloc[genes])
+    stored = sparse.csr_matrix(values.stored()[cells][:, genes]).sorted_indices()
+    var = values.var.iloc[genes].select_dtypes(exclude="number")  # names, and no earlier scores
+    damaged = AnnData(stored, var=var)
     damaged.obs["stage"] = pd.Categorical.from_codes(stages.codes[cells], stages.labels)
 
     rows = []

@@ -3,7 +3,9 @@
 import numpy as np
 from numba import njit
 
-from critlab.methods.kernels.ccne import popcount
+from critlab._kernels.bits import popcount
+
+SIGNIFICANT_Z = 1.6448536  # the normal distribution's 95th percentile
 
 
 @njit(cache=True, nogil=True)
@@ -83,7 +85,7 @@ def ldnb(
             # Every edge is written down, and only a significant one is not overwritten.
             one[count], other[count], changes[count] = i, j, change
             # The small term keeps rounding error from passing where r is 1.
-            count += np.uint64(change * (n_reference - 1) > 1.6448536 * (1 - without**2) + 1e-9)
+            count += np.uint64(change * (n_reference - 1) > SIGNIFICANT_Z * (1 - without**2) + 1e-9)
 
         degree, total = np.zeros(len(step)), np.zeros(len(step))
         for k in range(count):

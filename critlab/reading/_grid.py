@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from critlab.errors import InputError, examples
-from critlab.reading.names import is_annotation, is_heading
-from critlab.reading.options import Options
+from critlab.reading._names import is_annotation, is_heading
+from critlab.reading._options import Options
 
 EXCEL = (".xlsx", ".xlsm")
 SEPARATORS = "\t;,| "

@@ -16,9 +16,9 @@ import scipy.io
 from anndata import AnnData
 
 from critlab.errors import InputError, examples
-from critlab.reading.grid import suffix
-from critlab.reading.options import Options
-from critlab.reading.table import read_table
+from critlab.reading._grid import suffix
+from critlab.reading._options import Options
+from critlab.reading._table import read_table
 
 HDF5 = (".h5ad", ".h5", ".hdf5")
 TOO_LARGE = "Leave it on disk with anndata.read_h5ad(path, backed='r'), save a subset of the cells"

@@ -14,9 +14,9 @@ import pandas as pd
 from nbclient.exceptions import DeadKernelError
 from papermill import PapermillExecutionError
 
+from critlab._run.notebook import execute
+from critlab._run.output import results_folder, write_csv
 from critlab.errors import InputError, examples
-from critlab.notebook import execute
-from critlab.output import results_folder, write_csv
 
 # Run as a last cell, and taken out again before the notebook is saved.
 PRINT_SUMMARY = """import json
@@ -82,6 +82,7 @@ def _load(notebook: Path) -> nbformat.NotebookNode:
 
 def _parameter_kinds(source: nbformat.NotebookNode) -> dict[str, type]:
     """The names set in the cell tagged "parameters", and the type of each default."""
+    # Not papermill.inspect_notebook, which skips any line with a second "=", even in a comment.
     cells = [cell.source for cell in source.cells if "parameters" in cell.metadata.get("tags", ())]
     lines = [line for line in "".join(cells[:1]).splitlines() if not line.startswith(("%", "!"))]
     try:

@@ -12,11 +12,11 @@ import pandas as pd
 from anndata import AnnData
 
 from critlab.errors import InputError, examples
-from critlab.reading import names, numbers
-from critlab.reading.formats import explained
-from critlab.reading.grid import read_grid, suffix
-from critlab.reading.options import Options
-from critlab.reading.table import column_titles
+from critlab.reading import _names, _numbers
+from critlab.reading._formats import explained
+from critlab.reading._grid import read_grid, suffix
+from critlab.reading._options import Options
+from critlab.reading._table import column_titles
 
 
 class CellTable:
@@ -35,7 +35,7 @@ class CellTable:
         self.text = pd.DataFrame(grid[1:], columns=column_titles(grid[0]))
         self.table = pd.DataFrame(
             {
-                title: numbers.annotation(self.text[title].to_numpy(), separator)
+                title: _numbers.annotation(self.text[title].to_numpy(), separator)
                 for title in self.text
             }
         )
@@ -50,7 +50,7 @@ class CellTable:
         cells, text = adata.obs_names, self.text
 
         def merit(title: str) -> tuple[int, bool]:
-            return cells.isin(text[title]).sum(), bool(names.CELL_HEADING.fullmatch(title))
+            return cells.isin(text[title]).sum(), bool(_names.CELL_HEADING.fullmatch(title))
 
         key = max(text, key=merit)
         if (exact := merit(key)[0]) < len(cells):
@@ -86,7 +86,7 @@ class CellTable:
             options.notes.append(f"{self.name}: {unused} rows name no cell of the data.")
         for title, column in self.table[rows].drop(columns=key).set_axis(listed).items():
             if missing.any() and column.dtype.kind in "iub":  # or day 7 would become 7.0
-                few = column.nunique() <= numbers.MOST_LABELS
+                few = column.nunique() <= _numbers.MOST_LABELS
                 column = column.astype(str).astype("category") if few else column
             if isinstance(column.dtype, pd.CategoricalDtype):
                 column = column.cat.remove_unused_categories()

@@ -9,15 +9,17 @@ import pandas as pd
 from anndata import AnnData
 
 from critlab import gate
-from critlab.errors import InputError
-from critlab.tl import _detector, _replay, _slots
-from critlab.tl._comparison import check_count
-from critlab.tl._signalling import top_genes
+from critlab._numeric import Seed, seed_of
+from critlab.errors import InputError, check_count
+from critlab.methods.ccne import TOP_FRACTION
+from critlab.tl import _replay
+from critlab.tl._docs import shared_docs
 
-SWAPS_PER_EDGE = 10
+SWAPS_PER_EDGE = 10  # igraph's default
 
 
-def rewire(network: Any, *, rng: _slots.Seed = 0) -> pd.DataFrame:
+@shared_docs
+def rewire(network: Any, *, rng: Seed = 0) -> pd.DataFrame:
     """Shuffle who is linked to whom, while every gene keeps its number of neighbours.
 
     Pairs of edges swap ends (a-b, c-d become a-d, c-b) unless that makes a loop or a repeat.
@@ -26,8 +28,7 @@ def rewire(network: Any, *, rng: _slots.Seed = 0) -> pd.DataFrame:
     ----------
     network
         A networkx graph, a table whose first two columns name genes, or a file of such a table.
-    rng
-        The seed, or a generator to draw one from.
+    {rng}
 
     Returns
     -------
@@ -44,7 +45,7 @@ def rewire(network: Any, *, rng: _slots.Seed = 0) -> pd.DataFrame:
     ends, names = pd.factorize(gate.edge_list(network).ravel(), sort=True)
     pairs = np.unique(np.sort(ends.reshape(-1, 2), axis=1), axis=0)
     graph = igraph.Graph(len(names), pairs[pairs[:, 0] != pairs[:, 1]].tolist())
-    igraph.set_random_number_generator(random.Random(_slots.seed_of(rng)))
+    igraph.set_random_number_generator(random.Random(seed_of(rng)))
     try:
         graph.rewire(SWAPS_PER_EDGE * graph.ecount())
     finally:
@@ -53,6 +54,7 @@ def rewire(network: Any, *, rng: _slots.Seed = 0) -> pd.DataFrame:
     return pd.DataFrame(names[edges], columns=["source", "target"])
 
 
+@shared_docs
 def sensitivity(
     adata: AnnData,
     key: str = "ccne",
@@ -61,7 +63,7 @@ def sensitivity(
     networks: Mapping[str, Any] | None = None,
     n_rewired: int = 3,
     network: Any = None,
-    rng: _slots.Seed = 0,
+    rng: Seed = 0,
 ) -> pd.DataFrame:
     """Repeat a detector's run with other top fractions, other networks and rewired networks.
 
@@ -70,8 +72,7 @@ def sensitivity(
 
     Parameters
     ----------
-    adata, key, network, rng
-        As for `signalling_genes`.
+    {adata, key, run's network, rng}
     top_fractions
         Other shares of the genes to sum into a cell's score.
     networks
@@ -94,32 +95,32 @@ def sensitivity(
     ['as run', 'top 10%', 'rewired 1']
     """
     check_count("n_rewired", n_rewired, 0)
-    params, seed = _slots.result(adata, key)["params"], _slots.seed_of(rng)
+    params, seed = _replay.params_of(adata, key), seed_of(rng)
     if "top_fraction" not in params and "network" not in params:
         raise InputError(f"{key!r} has neither a top fraction nor a network, so nothing to vary.")
+
+    course = _replay.course_of(adata, key, network)
+
+    def again(network: Any, **changes: Any) -> AnnData:
+        return _replay.rerun(params, key, _replay.bare(adata, key), network, **changes)
 
     def runs() -> Iterator[tuple[str, str, AnnData]]:
         yield "nothing", "as run", adata
         for share in top_fractions if "top_fraction" in params else []:
-            run = _replay.rerun(adata, key, network=network, top_fraction=share, keep_local=False)
-            yield "top fraction", f"top {100 * share:g}%", run
+            yield "top fraction", f"top {100 * share:g}%", again(network, top_fraction=share)
         if "network" in params:
             for name, other in (networks or {}).items():
-                yield (
-                    "network",
-                    str(name),
-                    _replay.rerun(adata, key, network=other, keep_local=False),
-                )
-            course = _detector.course_of(adata, key, network=network, min_cells=2)
+                yield "network", str(name), again(other)
             for turn in range(n_rewired):
                 other = rewire(course.genes.to_numpy()[course.edges], rng=seed + turn)
-                run = _replay.rerun(adata, key, network=other, keep_local=False)
-                yield "wiring", f"rewired {turn + 1}", run
+                yield "wiring", f"rewired {turn + 1}", again(other)
 
     def kept(run: AnnData, stage: str) -> float:
         if key not in adata.varm:
             return np.nan
-        old, new = (top_genes(data, key, stage, 0.05).index for data in (adata, run))
+        old, new = (
+            _replay.top_genes(data, key, stage, TOP_FRACTION).index for data in (adata, run)
+        )
         return pd.Series(old.isin(new)).mean()
 
     parts = []

@@ -9,9 +9,16 @@ import pandas as pd
 from anndata import AnnData
 
 from critlab.errors import InputError, examples
-from critlab.reading import names, numbers
-from critlab.reading.grid import read_grid
-from critlab.reading.options import Options
+from critlab.gate import short_dates
+from critlab.reading import _names, _numbers
+from critlab.reading._grid import read_grid
+from critlab.reading._options import Options
+
+# These are our judgement, and hold for the files in the tests.
+SOME_GENES = 0.1  # of a column's names must be known genes for it to name genes ...
+CLEARLY_MORE = 3  # ... and this many times as many as in the header, or the reverse
+USUAL_ZEROS = 0.2  # with this share of zeros in a typical cell, a row with none is no cell
+FEW_ODD_NAMES = 0.25  # plain words at the table's edge are suspect, unless more names are such
 
 Notes = dict[str, np.ndarray]  # the annotations of the rows or of the columns, as text
 
@@ -19,14 +26,14 @@ Notes = dict[str, np.ndarray]  # the annotations of the rows or of the columns, 
 def read_table(path: Path, options: Options, cells: Set[str]) -> AnnData:
     """Read a text file or worksheet. `cells` holds the entries of the table of cells, if any."""
     grid, separator = read_grid(path, options)
-    if names.is_heading(grid[1, 0]) and len(set(grid[0])) < len(set(grid[1])):
+    if _names.is_heading(grid[1, 0]) and len(set(grid[0])) < len(set(grid[1])):
         grid[[0, 1]] = grid[[1, 0]]  # a row of stages above the cells' names
     header, body = grid[0], grid[1:]
     remarks = ~(body[:, 1:] != "").any(axis=1)
     if remarks.any():
         options.warn(f"{path.name}: left out rows with no values: {examples(body[remarks, 0])}.")
         body = body[~remarks]
-    values, words = numbers.parse(body, options.decimal, separator)
+    values, words = _numbers.parse(body, options.decimal, separator)
     asked = {*(options.annotations or ()), options.gene_column or ""} - {""}
     if unknown := asked - {*header, *body[:, 0]}:
         raise InputError(
@@ -35,7 +42,7 @@ def read_table(path: Path, options: Options, cells: Set[str]) -> AnnData:
         )
 
     def named_aside(labels: np.ndarray) -> np.ndarray:
-        return np.array([name in asked or names.is_annotation(name) for name in labels], bool)
+        return np.array([name in asked or _names.is_annotation(name) for name in labels], bool)
 
     aside_columns = named_aside(header) | (words.sum(axis=0) > np.isfinite(values).sum(axis=0))
     aside_columns[0] |= not header[0] or _numbered_names(header[0], body[:, 0])
@@ -74,7 +81,7 @@ def read_table(path: Path, options: Options, cells: Set[str]) -> AnnData:
     return AnnData(
         np.ascontiguousarray(values),
         obs=_frame(obs, cell_names, separator),
-        var=_frame(var, _short_dates(genes), separator),
+        var=_frame(var, short_dates(genes), separator),
     )
 
 
@@ -85,7 +92,7 @@ def _is_unique(labels: np.ndarray) -> np.ndarray:
 def _numbered_names(heading: str, column: np.ndarray) -> bool:
     """Whether a first column of numbers names the rows, instead of holding a gene's values."""
     whole = all(entry.isdigit() for entry in column)
-    return whole and len(set(column)) == len(column) and not names.is_gene(heading)
+    return whole and len(set(column)) == len(column) and not _names.is_gene(heading)
 
 
 def _notes(headings: np.ndarray, lines: np.ndarray) -> Notes:
@@ -104,13 +111,13 @@ def column_titles(headings: np.ndarray) -> list[str]:
 
 
 def _frame(notes: Notes, index: np.ndarray, separator: str) -> pd.DataFrame:
-    columns = {title: numbers.annotation(text, separator) for title, text in notes.items()}
+    columns = {title: _numbers.annotation(text, separator) for title, text in notes.items()}
     return pd.DataFrame(columns, index=pd.Index(index, dtype=object))
 
 
 def _check_header(path: Path, corner: str, header: np.ndarray) -> None:
     if all(re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", name) for name in header) and (
-        not _is_unique(header).all() and not names.is_annotation(corner) or names.is_gene(corner)
+        not _is_unique(header).all() and not _names.is_annotation(corner) or _names.is_gene(corner)
     ):
         raise InputError(
             f"{path.name} has no header: its first row holds the numbers {examples(header)}. "
@@ -131,16 +138,18 @@ def _genes_in(
         return options.genes_in or "rows"
 
     def shares(labels: np.ndarray) -> np.ndarray:
-        return np.array([names.gene_share(labels), np.mean([name in cells for name in labels])])
+        return np.array([_names.gene_share(labels), np.mean([name in cells for name in labels])])
 
     distinct = [column for column in of_rows.values() if len(set(column)) > len(column) / 2]
     genes_down, cells_down = np.max([np.zeros(2), *map(shares, distinct)], axis=0)
     genes_across, cells_across = shares(header)
-    for_rows = genes_down > max(0.1, 3 * genes_across) or cells_across > max(0.5, cells_down)
-    for_columns = genes_across > max(0.1, 3 * genes_down) or cells_down > max(0.5, cells_across)
+    for_rows = genes_down > max(SOME_GENES, CLEARLY_MORE * genes_across)
+    for_rows |= cells_across > max(0.5, cells_down)
+    for_columns = genes_across > max(SOME_GENES, CLEARLY_MORE * genes_down)
+    for_columns |= cells_down > max(0.5, cells_across)
     if not for_rows and not for_columns:
-        for_rows = any(map(names.GENE_HEADING.fullmatch, of_rows))
-        for_columns = any(map(names.CELL_HEADING.fullmatch, of_rows))
+        for_rows = any(map(_names.GENE_HEADING.fullmatch, of_rows))
+        for_columns = any(map(_names.CELL_HEADING.fullmatch, of_rows))
     if for_rows == for_columns:
         down = examples(next(iter(of_rows.values()), ()), 3)
         raise InputError(
@@ -159,15 +168,15 @@ def _gene_names(path: Path, of_rows: Notes, options: Options) -> np.ndarray:
 
     def merit(title: str) -> tuple[bool, float, bool]:
         column = of_rows[title]
-        symbols = len(set(filter(names.is_symbol, column))) > 0.1 * len(column)
-        return symbols, names.gene_share(column), bool(names.GENE_HEADING.fullmatch(title))
+        symbols = len(set(filter(_names.is_symbol, column))) > SOME_GENES * len(column)
+        return symbols, _names.gene_share(column), bool(_names.GENE_HEADING.fullmatch(title))
 
     chosen = options.gene_column if options.gene_column in of_rows else max(of_rows, key=merit)
     genes = of_rows.pop(str(chosen))
     for title, ids in of_rows.items():  # a gene without a symbol goes by its id
-        if names.gene_share(ids) > 0.5:
+        if _names.gene_share(ids) > 0.5:
             genes = np.where(np.isin(genes, ["", "NA", "-"]) & (ids != ""), ids, genes)
-        elif names.is_heading(title):
+        elif _names.is_heading(title):
             genes = np.where(genes == "", ids, genes)
     if (genes == "").any():
         raise InputError(
@@ -183,15 +192,15 @@ def _cell_names(of_rows: Notes, cells: Set[str], n_cells: int) -> np.ndarray:
     def merit(title: str) -> tuple[bool, bool, int]:
         column = of_rows[title]
         text = not all(entry.isdigit() for entry in column)
-        return bool(names.CELL_HEADING.fullmatch(title)), text, len(cells & set(column))
+        return bool(_names.CELL_HEADING.fullmatch(title)), text, len(cells & set(column))
 
     usable = [
         title
         for title, column in of_rows.items()
-        if names.CELL_HEADING.fullmatch(title)
+        if _names.CELL_HEADING.fullmatch(title)
         or (
             len(set(column)) > 0.9 * n_cells
-            and (names.is_heading(title) or not names.is_annotation(title))
+            and (_names.is_heading(title) or not _names.is_annotation(title))
         )
     ]
     if usable:
@@ -203,17 +212,17 @@ def _cell_names(of_rows: Notes, cells: Set[str], n_cells: int) -> np.ndarray:
 def _check_strays(path: Path, values: np.ndarray, cells: np.ndarray, genes: np.ndarray) -> None:
     """Refuse numbers that look like an annotation under a name that we do not know."""
     zeros = (values == 0).sum(axis=1)
-    no_dropout = (zeros == 0) & (np.median(zeros) >= max(20, 0.2 * len(genes)))
+    no_dropout = (zeros == 0) & (np.median(zeros) >= max(20, USUAL_ZEROS * len(genes)))
     # A time or a dose stays level over long runs of cells, as no expressed gene does.
     steps = (values[1:] != values[:-1]).sum(axis=0)
     level = (steps > 0) & (steps < len(cells) / 10) & ((values != 0).mean(axis=0) >= 0.5)
-    strays = [*cells[no_dropout], *(name for name in genes[level] if not names.is_gene(name))]
+    strays = [*cells[no_dropout], *(name for name in genes[level] if not _names.is_gene(name))]
     for labels in (cells, genes):
-        odd = np.array([not re.search(r"\d", name) and not names.is_gene(name) for name in labels])
+        odd = np.array([not re.search(r"\d", name) and not _names.is_gene(name) for name in labels])
         if labels is genes:
             odd &= [not name.isupper() for name in labels]
         at_edge = np.logical_and.accumulate(odd) | np.logical_and.accumulate(odd[::-1])[::-1]
-        if odd.mean() <= 0.25:
+        if odd.mean() <= FEW_ODD_NAMES:
             strays += list(labels[at_edge])
     if strays:
         raise InputError(
@@ -221,17 +230,3 @@ def _check_strays(path: Path, values: np.ndarray, cells: np.ndarray, genes: np.n
             "an annotation. List the annotations in annotations= (--annotation NAME), or give "
             "annotations=[] (--annotation '') if there are none."
         )
-
-
-def _short_dates(genes: np.ndarray) -> np.ndarray:
-    """Write the symbols that Excel turned into dates as Excel shows them: 2-Mar."""
-    dates = {gene: pd.Timestamp(gene) for gene in genes if re.fullmatch(r"20\d\d-\d\d-\d\d", gene)}
-    # Some locales read MARCH2 as March 2002, not as 2 March.
-    by_year = {date.day for date in dates.values()} == {1} and all(
-        date.year <= 2015 for date in dates.values()
-    )
-    short = {
-        gene: f"{date.year % 100 if by_year else date.day}-{date.month_name()[:3]}"
-        for gene, date in dates.items()
-    }
-    return np.array([short.get(gene, gene) for gene in genes], object)

@@ -1,20 +1,20 @@
 """SCTC: each cell's developmental potential, and the evidence for which way it runs."""
 
-import warnings
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy.sparse.linalg import LinearOperator
 
-from critlab import datasets, gate
-from critlab.errors import CritlabWarning, InputError, choose, examples
+from critlab import _results, _tables, gate
+from critlab._choices import Scale, Species
+from critlab._numeric import Seed, ratio, seed_of
+from critlab.errors import InputError, choose, examples, warn
 from critlab.methods import direction
 from critlab.methods import sctc as core
-from critlab.tl import _slots
+from critlab.tl._docs import shared_docs
 
 _SETTLE = "Name early cells with root= or early_stage= to settle it."
 _FAULTS = {
@@ -30,6 +30,7 @@ _FAULTS = {
     "cell cycle": "the axis is mainly the cell cycle",
 }
 _RIVALS = ("batch", "cell cycle")  # real axes, which the user may know to be development too
+# Our choice: the values of `direction.checks` that earn a warning.
 _CAUTIONS = [
     ("depth", 0.8, "The axis follows sequencing depth (rank correlation {:.2f})."),
     ("batch", 0.5, "Batches explain {:.0%} of the axis's variance."),
@@ -37,53 +38,16 @@ _CAUTIONS = [
 ]
 
 
-def operator(values: gate.Expression) -> LinearOperator:
-    """The log-scale matrix, as something to multiply by."""
-    dot, tdot = values.dot, values.tdot
-    return LinearOperator(values.shape, dot, tdot, matmat=dot, rmatmat=tdot, dtype=float)
-
-
-def per_var(adata: AnnData, values: gate.Expression, per_gene: np.ndarray) -> np.ndarray:
-    """Scores of the matrix's columns, in the order of `adata.var`."""
-    padded = np.concatenate([per_gene, np.full((1, *per_gene.shape[1:]), np.nan)])
-    return padded[_slots.positions_in_var(adata, values.var)]
-
-
-def columns_of(values: gate.Expression, genes: Iterable[str] | None) -> np.ndarray:
-    """Where these genes are in the matrix; all of it for None."""
-    names = values.var.index
-    if not names.is_unique:
-        raise InputError("Some gene names are repeated. Call adata.var_names_make_unique() first.")
-    wanted = names if genes is None else pd.Index([genes] if isinstance(genes, str) else genes)
-    if len(missing := wanted.difference(names)):
-        raise InputError(f"Not among the genes: {examples(missing)}. Use names from var_names.")
-    return names.get_indexer(wanted.unique())
-
-
-def ordering(adata: AnnData, key: str) -> Mapping[str, Any]:
-    """`uns[key]`, or the reason why it holds no ordering."""
-    found = _slots.result(adata, key)
-    if not found.get("decided", True):
-        raise InputError(str(found["summary"]))
-    return found
-
-
-def values_of(adata: AnnData, key: str) -> gate.Expression:
-    """The matrix that the result `key` was computed from."""
-    params = _slots.result(adata, key)["params"]
-    return gate.expression(adata, layer=params.get("layer"), scale=params["scale"])
-
-
 @cache
 def _gene_facts() -> pd.DataFrame:
     """By human symbol: what the direction rule knows of a gene."""
-    sets, cycle = datasets.gene_sets("go_bp"), set(datasets.cell_cycle_genes())
+    sets, cycle = _tables.gene_sets("go_bp"), set(_tables.cell_cycle_genes())
     regulation = {*sets["GOBP_CHROMATIN_ORGANIZATION"], *sets["GOBP_MRNA_PROCESSING"]} - cycle
     return pd.DataFrame(
         {
-            "cycle": pd.Series(1, sorted(cycle)),
+            "proliferation": pd.Series(1, sorted(cycle)),
             "regulation": pd.Series(1, sorted(regulation)),
-            "degree": pd.Series(datasets.network("human").to_numpy().ravel()).value_counts(),
+            "hubs": _tables.degrees("human"),
         }
     )
 
@@ -92,9 +56,7 @@ def _root_cells(adata: AnnData, root: Any, early_stage: object, stage_key: str) 
     if root is not None and early_stage is not None:
         raise InputError("Give root or early_stage, not both.")
     if early_stage is not None:
-        labels = gate.column(adata, stage_key)
-        is_number = isinstance(early_stage, float | np.floating)
-        label = str(early_stage).removesuffix(".0" if is_number else "")
+        labels, label = gate.column(adata, stage_key), gate.label_of(early_stage)
         choose("early_stage", label, list(labels.categories))
         root = labels == label
     if root is None:
@@ -111,21 +73,6 @@ def _root_cells(adata: AnnData, root: Any, early_stage: object, stage_key: str) 
     if given.shape != (adata.n_obs,) or given.all() or not given.any():
         raise InputError(f"The early cells must be some of the {adata.n_obs} cells, but not all.")
     return given
-
-
-def _solve(values: gate.Expression, seed: int, trim: bool) -> tuple[core.Axis, np.ndarray]:
-    """The axis, and the cells that were set aside because they made an axis of their own."""
-    filled = values.detected > 0
-    if filled.sum() < 3:
-        raise InputError(f"SCTC needs at least 3 cells that express a gene, not {filled.sum()}.")
-    found = core.axis(operator(values), filled, seed, values.round_trip)
-    for _ in range(5 if trim else 0):
-        if found.eigenvalues[0] < 1e-9 or not (extreme := direction.outliers(found)).any():
-            break
-        found = core.axis(
-            operator(values), (found.diversity > 0) & ~extreme, seed, values.round_trip
-        )
-    return found, filled & (found.diversity == 0)
 
 
 def _conclusion(faults: list[str], total: float, by_user: bool) -> tuple[str, str]:
@@ -146,6 +93,16 @@ def _conclusion(faults: list[str], total: float, by_user: bool) -> tuple[str, st
     )
 
 
+def _published_conclusion(faults: list[str], total: float) -> tuple[bool, str]:
+    """Whether the published direction is in doubt, and a sentence on it."""
+    doubt = ""
+    if faults:
+        doubt = f" Do not rely on the ordering: {_FAULTS[faults[0]]}."
+    elif total <= -direction.ENOUGH_EVIDENCE:
+        doubt = " It is probably backwards: the marks of young cells point the other way."
+    return bool(doubt), f"The direction is that of the published rule.{doubt}"
+
+
 def _notes(checks: pd.DataFrame, n_outliers: int) -> tuple[list[str], list[str]]:
     """What deserves a warning, and what is only worth knowing."""
     value, serious, mild = checks["value"], [], []
@@ -161,19 +118,20 @@ def _notes(checks: pd.DataFrame, n_outliers: int) -> tuple[list[str], list[str]]
     return serious, mild
 
 
+@shared_docs
 def sctc(
     adata: AnnData,
     *,
-    method: str = "oriented",
+    method: Literal["oriented", "published"] = "oriented",
     root: Collection[str] | Collection[bool] | None = None,
     early_stage: object = None,
     stage_key: str = "stage",
     batch_key: str | None = None,
     layer: str | None = None,
-    scale: str = "auto",
-    species: str | None = None,
+    scale: Scale = "auto",
+    species: Species | None = None,
     key_added: str = "sctc",
-    rng: _slots.Seed = 0,
+    rng: Seed = 0,
     copy: bool = False,
 ) -> AnnData | None:
     r"""Score each cell's developmental potential by its transcriptional complexity.
@@ -201,29 +159,25 @@ def sctc(
         The column of `obs` that holds `early_stage`. It is not read otherwise.
     batch_key
         A column of `obs`, to check whether the axis only tells batches apart.
-    layer
-        The layer to use instead of `X`, or ``"raw"``.
-    scale
-        ``"auto"``, ``"linear"`` or ``"log"``.
-    species
-        The species of the gene names, if it is not to be detected.
-    key_added
-        The prefix of every slot.
+    {layer, scale, species, key_added}
     rng
         Seeds the eigensolver's start, which moves no result beyond rounding.
-    copy
-        Whether to return a copy instead of writing to `adata`.
+    {copy}
 
     Returns
     -------
     :
-        ``obs["sctc_cci"]``, ``obs["sctc_pseudotime"]`` and ``var["sctc_gci"]``, which are all NaN,
-        with a warning, if no ordering can be given; ``obs["sctc_axis"]``, the eigenvector, whose
-        sign means nothing; ``obs["sctc_outlier"]``; ``var["sctc_cells"]``, the cells that express
-        each gene (GCI is NaN without any); and ``uns["sctc"]`` with ``decided``, ``strength``
-        (strong, weak or none), ``support`` (the evidence for the direction returned), ``summary``
-        (a sentence), ``notes``, ``eigenvalues`` (second and third), and the tables ``evidence``
-        and ``checks``.
+        `None`, or the copy. If no ordering can be given, the first three are NaN, with a warning.
+
+        - `obs["sctc_cci"]`: each cell's complexity
+        - `obs["sctc_pseudotime"]`: 1 - CCI
+        - `var["sctc_gci"]`: each gene's complexity; NaN if no cell expresses it
+        - `obs["sctc_axis"]`: the eigenvector, whose sign means nothing
+        - `obs["sctc_outlier"]`: the cells that were set aside
+        - `var["sctc_cells"]`: the number of cells that express each gene
+        - `uns["sctc"]`: `decided`, `strength` (strong, weak or none), `support` (the evidence for
+          the direction returned), a `summary` in words, `notes`, the second and third
+          `eigenvalues`, and the tables `evidence` and `checks`
 
     Notes
     -----
@@ -246,77 +200,61 @@ def sctc(
     'strong'
     """
     choose("method", method, ["oriented", "published"])
-    published, seed = method == "published", _slots.seed_of(rng)
+    published, seed = method == "published", seed_of(rng)
     values = gate.expression(adata, layer=layer, scale=scale)
     early = _root_cells(adata, root, early_stage, stage_key)
     if published and early is not None:
         raise InputError("The published rule takes no early cells. Leave out method='published'.")
     batches = gate.column(adata, batch_key).codes if batch_key else None
     genes = _gene_facts().reindex(gate.symbols(values.var, species, to="human")).fillna(0)
+    if (filled := values.detected > 0).sum() < 3:
+        raise InputError(f"SCTC needs at least 3 cells that express a gene, not {filled.sum()}.")
 
-    found, set_aside = _solve(values, seed, trim=not published)
-    gene_axis = core.average(operator(values).T, found.cells)
-    trends, signal = direction.gene_trends(values, found)
+    found = direction.find_axis(values.operator, filled, values.round_trip, seed, not published)
+    set_aside = filled & (found.diversity == 0)
+    gene_axis = core.average(values.operator.T, found.cells)
+    sums = values.trend_sums(ratio(1, found.diversity), direction.ranks(found.cells))
+    trends, signal = direction.gene_trends(found, sums)
     depth = values.counts.totals if values.counts else None
-    checks = direction.checks(
-        found, signal, depth, batches, gene_axis, genes["cycle"].to_numpy() > 0
-    )
-    evidence = direction.evidence(values, found, trends, genes)
-    faults = [name for name in checks.index[checks["failed"]] if name in _FAULTS]
-    if direction.outliers(found).any() and not published:
-        faults.insert(0, "outliers")
-    if np.count_nonzero(found.diversity) < 10:
-        faults.insert("disconnected" in faults, "few")
-    if identical := found.eigenvalues[0] < 1e-9:
-        faults.insert(0, "identical")
+    cycle = genes["proliferation"].to_numpy() > 0
+    checks = direction.checks(found, signal, depth, batches, gene_axis, cycle)
+    faults = direction.faults(found, checks, trimmed=not published)
+    detected = values.detected, values.detected_at_equal_depth()
+    evidence = direction.evidence(found, trends, genes, *detected)
 
     marks = evidence["vote"].sum()
     total = marks if early is None else direction.root_evidence(found.cells, early)
     strength, summary = _conclusion(faults, total, by_user=early is not None)
-    serious, mild = _notes(checks, set_aside.sum())
     sign, decided = -1 if total < 0 and not published else 1, strength != "none"
-    if published and not identical:
-        summary = "The direction is that of the published rule."
-        if faults:
-            summary += f" Do not rely on the ordering: {_FAULTS[faults[0]]}."
-        elif total <= -direction.ENOUGH_EVIDENCE:
-            summary += " It is probably backwards: the marks of young cells point the other way."
-        strength = strength if total > 0 else "none"
-        doubtful, decided = bool(faults) or total <= -direction.ENOUGH_EVIDENCE, True
-    else:
-        doubtful = not decided
+    doubtful = not decided
+    if published and not found.is_flat:
+        doubtful, summary = _published_conclusion(faults, total)
+        strength, decided = strength if total > 0 else "none", True
+    serious, mild = _notes(checks, set_aside.sum())
     if early is not None and decided and sign * marks <= -direction.ENOUGH_EVIDENCE:
         mild.append("The marks of young cells point the other way, and were overruled.")
     evidence[["effect", "vote"]] = sign * evidence[["effect", "vote"]] + 0.0
 
-    out = _slots.destination(adata, key_added, copy)
-    out.uns.pop(f"{key_added}_orders", None)  # they were compared with another CCI
-    oriented = sign if decided else np.nan
-    out.obs[f"{key_added}_cci"] = core.rescale(oriented * found.cells)
-    out.obs[f"{key_added}_pseudotime"] = 1 - out.obs[f"{key_added}_cci"]
-    out.obs[f"{key_added}_axis"] = found.cells * (not identical)
-    out.obs[f"{key_added}_outlier"] = set_aside
-    out.var[f"{key_added}_gci"] = per_var(out, values, core.rescale(oriented * gene_axis))
-    out.var[f"{key_added}_cells"] = np.nan_to_num(per_var(out, values, values.gene_cells)).astype(
-        int
-    )
-    params = {"method": method, "layer": layer, "scale": values.scale, "batch_key": batch_key}
-    params |= {"species": species or gate.detect_species(values.var)}
-    _slots.record(
-        out,
-        key_added,
-        {**params, "rng": seed, "n_root": None if early is None else int(early.sum())},
-        decided=decided,
-        strength=strength,
-        support=float(sign * total),
-        summary=summary,
-        notes=" ".join([*values.notes, *serious, *mild]),
-        eigenvalues=found.eigenvalues,
-        evidence=evidence,
-        checks=checks,
+    cci, gci = core.indices(values.operator, (sign if decided else np.nan) * found.cells)
+    slots = {
+        f"obs/{key_added}_cci": cci,
+        f"obs/{key_added}_pseudotime": 1 - cci,
+        f"obs/{key_added}_axis": found.cells * (not found.is_flat),
+        f"obs/{key_added}_outlier": set_aside,
+        f"var/{key_added}_gci": values.per_var(gci),
+        f"var/{key_added}_cells": values.per_var(values.gene_cells, 0),
+    }
+    params: dict[str, Any] = {"method": method, "layer": layer, "scale": values.scale, "rng": seed}
+    params |= {"species": species or gate.detect_species(values.var), "batch_key": batch_key}
+    params |= {"n_root": None if early is None else int(early.sum())}
+    record = {"decided": decided, "strength": strength, "support": float(sign * total)}
+    record |= {"summary": summary, "notes": " ".join([*values.notes, *serious, *mild])}
+    record |= {"eigenvalues": found.eigenvalues, "evidence": evidence, "checks": checks}
+    out = _results.write(
+        adata, key_added, "sctc", params, slots, copy=copy, digest=values.digest, **record
     )
     if doubtful:
         serious.insert(0, summary + ("" if decided else " CCI, pseudotime and GCI are NaN."))
     if serious:
-        warnings.warn(" ".join(serious), CritlabWarning, stacklevel=2)
-    return out if copy else None
+        warn(" ".join(serious))
+    return out

@@ -1,13 +1,12 @@
 """What the caller said about a file, and what the reader has to say back."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
 
-from critlab.errors import CritlabWarning, InputError
+from critlab.errors import InputError, warn
 
 
 @dataclass
@@ -27,7 +26,7 @@ class Options:
     def warn(self, note: str) -> None:
         """Record something that was left out or is missing, and say so at once."""
         self.notes.append(note)
-        warnings.warn(note, CritlabWarning, stacklevel=2)
+        warn(note)
 
     def check_size(self, path: Path, n_bytes: float, cure: str) -> None:
         """Refuse a file that needs more memory than is allowed, before it is loaded."""

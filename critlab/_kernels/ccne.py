@@ -4,23 +4,13 @@
 apart, and the loops over words vanish from the second.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import njit
 
-from critlab.threads import in_threads
+from critlab._kernels.bits import popcount
+from critlab._kernels.threads import in_threads
 
 ONE = np.uint64(1)
-
-
-def _popcount(context: Any, word: Any) -> Any:
-    """The number of set bits, in one machine instruction."""
-    return types.int64(types.uint64), lambda _, builder, __, words: builder.ctpop(words[0])
-
-
-popcount: Any = intrinsic(_popcount)
 
 
 @njit(cache=True, nogil=True)

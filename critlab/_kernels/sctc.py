@@ -1,10 +1,36 @@
-"""The two leading eigenpairs of a symmetric matrix that can only be multiplied by."""
+"""`methods.sctc.second_eigenvector` without forming W, from products with M alone."""
 
 from collections.abc import Callable
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator
 
-MOST_STEPS = 200
+from critlab._numeric import ratio
+
+MOST_STEPS = 200  # real data take about ten
+ATLAS = 5000  # cells, from which the third eigenvalue is found only roughly
+
+
+def second_eigenvector(
+    m: LinearOperator, use: np.ndarray, round_trip: Callable, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvector for the cells in `use` (NaN for others), and the second and third eigenvalue.
+
+    W has the eigenvalues of AᵀA, where A is M divided by the roots of its row and column sums.
+    The first eigenvector of AᵀA is the root of ubiquity, so the search has that one removed.
+    `round_trip(w, v)` gives Mᵀ diag(w) M v.
+    """
+    diversity, ubiquity = use * (m @ np.ones(m.shape[1])), m.T @ use.astype(float)
+    per_cell, per_gene = ratio(1, diversity), ratio(1, np.sqrt(ubiquity))[:, None]
+    first = np.sqrt(ubiquity / ubiquity.sum())[:, None]
+
+    def multiply(v: np.ndarray) -> np.ndarray:
+        return per_gene * round_trip(per_cell, per_gene * v) - first @ (first.T @ v)
+
+    start = np.random.default_rng(seed).normal(size=(m.shape[1], 2))
+    values, genes = leading_pair(multiply, start, 1e-5 if m.shape[0] < ATLAS else 1e-2)
+    cells = ratio(m @ (per_gene[:, 0] * genes), diversity, np.nan)
+    return cells * np.sqrt(diversity.sum() / max(values[0], 1e-12)), np.clip(values, 0, 1)
 
 
 def leading_pair(

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from critlab._choices import SPECIES
 from critlab.errors import choose
 
-RESOURCES = Path(__file__).parents[1] / "resources"
+RESOURCES = Path(__file__).parent / "resources"
 COLLECTIONS = ("go_bp", "reactome", "wikipathways", "hallmark", "mirna")
-OTHER_SPECIES = ("mouse", "macaque", "zebrafish")
+NETWORKS = ("human", "mouse")  # other species reach the human one through their orthologues
 
 
 @cache
@@ -40,8 +41,18 @@ def network(species: str = "human") -> pd.DataFrame:
     >>> cl.datasets.network("mouse").shape
     (122042, 2)
     """
-    choose("species", species, ("human", "mouse"))
+    choose("species", species, NETWORKS)
     return table(f"network_{species}")
+
+
+def network_for(species: str | None) -> str:
+    """The species whose bundled network serves this one."""
+    return species if species in NETWORKS else "human"
+
+
+def degrees(species: str) -> pd.Series:
+    """Each gene's number of neighbours in a bundled network."""
+    return pd.Series(network(species).to_numpy().ravel()).value_counts()
 
 
 def orthologues(species: str) -> pd.DataFrame:
@@ -63,7 +74,7 @@ def orthologues(species: str) -> pd.DataFrame:
     >>> pairs.loc[pairs["symbol"] == "Trp53", "human_symbol"].tolist()
     ['TP53']
     """
-    choose("species", species, OTHER_SPECIES)
+    choose("species", species, SPECIES[1:])
     return table(f"orthologues_{species}")
 
 
@@ -85,7 +96,7 @@ def gene_ids(species: str = "human") -> pd.DataFrame:
     >>> cl.datasets.gene_ids("human").set_index("ensembl").loc["ENSG00000141510", "symbol"]
     'TP53'
     """
-    choose("species", species, ("human", *OTHER_SPECIES))
+    choose("species", species, SPECIES)
     return table(f"gene_ids_{species}")
 
 
@@ -128,7 +139,7 @@ def gene_sets(collection: str, species: str = "human") -> dict[str, list[str]]:
     True
     """
     choose("collection", collection, COLLECTIONS)
-    choose("species", species, ("human", *OTHER_SPECIES))
+    choose("species", species, SPECIES)
     return {name: list(genes) for name, genes in _read_gene_sets(collection, species).items()}
 
 

@@ -1,4 +1,4 @@
-"""Cells in order of diffusion pseudotime, and genes along that order."""
+"""A pseudotime for the cells, genes along it, and stages cut from it."""
 
 import warnings
 from collections.abc import Iterable, Sequence
@@ -11,15 +11,16 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
-from critlab import gate
-from critlab.errors import InputError, choose
-from critlab.tl import _replay
-from critlab.tl._clusters import components
-from critlab.tl._comparison import check_count
-from critlab.tl._cut_stages import times_of
+from critlab import _results, gate
+from critlab._choices import Scale
+from critlab._numeric import principal_components
+from critlab.errors import InputError, check_count, choose
+from critlab.methods import cuts
+from critlab.tl._docs import shared_docs
 
-VARIABLE_GENES = 2000
-MOST_NEIGHBOURS = 500
+VARIABLE_GENES = 2000  # by convention
+MOST_NEIGHBOURS = 500  # our choice: groups that need more to be connected are separate
+WIDTH_CELLS = 500  # give a stage's width to 3%
 STATIONARY = 0.9994  # scanpy leaves a diffusion component that is this slow out of the pseudotime
 
 
@@ -54,6 +55,7 @@ def _start(graph: AnnData, is_root: np.ndarray, x: np.ndarray) -> int:
     return int(candidates[ranks[:, is_root].sum(axis=1).argmin()])
 
 
+@shared_docs
 def trajectory(
     adata: AnnData,
     stage_key: str,
@@ -61,7 +63,7 @@ def trajectory(
     root: object = None,
     n_neighbours: int = 30,
     layer: str | None = None,
-    scale: str = "auto",
+    scale: Scale = "auto",
     order: Sequence[object] | None = None,
 ) -> pd.DataFrame:
     """Order the cells by scanpy's diffusion pseudotime.
@@ -72,8 +74,7 @@ def trajectory(
 
     Parameters
     ----------
-    adata, layer, scale, order
-        As for `ccne`.
+    {adata, layer, scale, order}
     stage_key
         The column of `obs` with each cell's stage, tissue or type.
     root
@@ -109,10 +110,12 @@ def trajectory(
             f"A trajectory needs more than {max(n_neighbours, 15)} cells, some outside {root!r}."
         )
     mean = values.tdot(filled / filled.sum())
-    squares = sum(values.map(lambda _, block: block.power(2).sum(axis=0))) / filled.sum()
+    squares = values.squared.T @ (filled / filled.sum())
     variable = np.argsort(mean**2 - squares)[:VARIABLE_GENES]
     with warnings.catch_warnings(action="ignore", category=sparse.SparseEfficiencyWarning):
-        graph = _diffusion_map(components(_columns(values, variable)[filled]), n_neighbours)
+        graph = _diffusion_map(
+            principal_components(_columns(values, variable)[filled]), n_neighbours
+        )
 
     x, y = graph.obsm["X_diffmap"][:, 1:3].T
     x = x * (1 if x[is_root].mean() < x[~is_root].mean() else -1)
@@ -125,6 +128,7 @@ def trajectory(
     return table
 
 
+@shared_docs
 def gene_trends(
     adata: AnnData,
     genes: Iterable[str],
@@ -132,14 +136,13 @@ def gene_trends(
     *,
     n_bins: int = 25,
     layer: str | None = None,
-    scale: str = "auto",
+    scale: Scale = "auto",
 ) -> pd.DataFrame:
     """The mean expression of some genes in equally full bins along a pseudotime.
 
     Parameters
     ----------
-    adata, layer, scale
-        As for `ccne`.
+    {adata, layer, scale}
     genes
         Names in `var`, symbols, or a table of genes. Those that were not measured are left out.
     time_key
@@ -160,14 +163,100 @@ def gene_trends(
     """
     check_count("n_bins", n_bins, 2)
     values = gate.expression(adata, layer=layer, scale=scale, allow_negative=True)
-    genes, species = _replay.gene_list(genes), gate.detect_species(values.var)
-    found = _replay.locate(
-        genes, values.var.index, gate.symbols(values.var, species), species, "in the data"
-    )
-    time = pd.Series(times_of(adata, time_key)).where(values.detected > 0)
+    genes = gate.gene_list(genes)
+    found = gate.find_genes(values.var, genes, need="any")
+    time = pd.Series(gate.times_of(adata, time_key)).where(values.detected > 0)
     bins = pd.qcut(time, n_bins, labels=False, duplicates="drop").astype("Int64").rename("bin")
     table = pd.DataFrame(_columns(values, found[found >= 0]), columns=np.array(genes)[found >= 0])
     means = table.groupby(bins).mean()
     tidy = means.melt(var_name="gene", value_name="expression", ignore_index=False)
     tidy = tidy.assign(time=time.groupby(bins).mean()).reset_index()
     return tidy[["gene", "bin", "time", "expression"]]
+
+
+def _widest(values: gate.Expression, times: pd.Series) -> float:
+    """The SD of these cells along their first principal component."""
+    rows = values.rows(times.sort_values().index.to_numpy()[:: 1 + len(times) // WIDTH_CELLS])
+    return float(principal_components(rows, 1).std(ddof=1))
+
+
+@shared_docs
+def cut_stages(
+    adata: AnnData,
+    time_key: str,
+    *,
+    n_stages: int = 6,
+    measured: bool = False,
+    layer: str | None = None,
+    scale: Scale = "auto",
+    key_added: str = "cut_stage",
+    copy: bool = False,
+) -> AnnData | None:
+    """Cut a pseudotime, or a continuous time, into equally full stages C1, C2, ...
+
+    A pseudotime sorts cells by the very expression that a detector then examines, so the cut
+    itself sets how wide each stage is. A stage is marked `uneven`, and a default detector calls a
+    rise there "confounded" and not critical, if
+
+    - its width along the path differs from that of the stage before, 1.25-fold and beyond chance;
+    - it is so wide that a cell 2 SDs to the side is a whole stage further from the start; or
+    - it is the last, which collects the cells that lie far out in any direction.
+
+    The price is power: without a real clock, only a widening across a long path can be found.
+    The verdict "split" is not guarded: a stage that spans a gap does hold two groups of cells.
+
+    Parameters
+    ----------
+    {adata}
+    time_key
+        The column of `obs` with each cell's time. Cells without a finite time get no stage.
+    n_stages
+        The number of stages. Cells with the same time stay together.
+    measured
+        Whether the time was measured, and not inferred from these genes. Only the first rule then
+        applies, and only to the part of a width that comes from drift within the stage.
+    {layer, scale, key_added, copy}
+
+    Returns
+    -------
+    :
+        `None`, or the copy. It writes:
+
+        - `obs["cut_stage"]`: each cell's stage, as an ordered categorical
+        - `uns["cut_stage"]["cuts"]`: each stage's `n_cells`, `start`, `end`, `width_ratio` to the
+          stage before, and whether it is `uneven`
+
+    Examples
+    --------
+    >>> adata = cl.sim.time_course("drift")
+    >>> adata.obs["pseudotime"] = cl.tl.trajectory(adata, "stage")["pseudotime"]
+    >>> cl.tl.cut_stages(adata, "pseudotime", n_stages=5)
+    >>> adata.uns["cut_stage"]["cuts"]["n_cells"].tolist()
+    [98, 98, 98, 98, 98]
+    """
+    check_count("n_stages", n_stages, 2)
+    values = gate.expression(adata, layer=layer, scale=scale, allow_negative=True)
+    times = pd.Series(gate.times_of(adata, time_key)).where(values.detected > 0)
+    codes = pd.qcut(times, n_stages, labels=False, duplicates="drop").fillna(-1).to_numpy(int)
+    members = codes[:, None] == np.arange(n_stages)
+    sizes = members.sum(axis=0)
+    if sizes.min() < gate.MIN_CELLS:
+        raise InputError(
+            f"{time_key!r} ({times.count()} cells, {times.nunique()} distinct times) cannot give "
+            f"{n_stages} stages of {gate.MIN_CELLS} cells or more. Ask for fewer with n_stages."
+        )
+    means = values.tdot(members / sizes).T
+    place = values.dot(cuts.path_axes(means))
+    places, own = ([x[cells] for cells in members.T] for x in (place, times.to_numpy()))
+    pairs = [slice(stage, stage + 2) for stage in range(n_stages - 1)]
+    ratios = np.array([np.nan, *(cuts.width_ratio(places[p], own[p], measured) for p in pairs)])
+    uneven = cuts.differs(ratios, sizes, measured)
+    if not measured:
+        widths = np.array([_widest(values, times[cells]) for cells in members.T])
+        uneven |= cuts.sorted_by_width(means, widths)
+    labels = pd.Index([f"C{stage + 1}" for stage in range(n_stages)], name="stage")
+    spans = {"n_cells": sizes, "start": [t.min() for t in own], "end": [t.max() for t in own]}
+    table = pd.DataFrame(spans, labels).assign(width_ratio=ratios, uneven=uneven)
+    params = {"time_key": time_key, "n_stages": n_stages, "measured": measured, "layer": layer}
+    slots = {f"obs/{key_added}": pd.Categorical.from_codes(codes, list(labels), ordered=True)}
+    return _results.write(adata, key_added, "cut_stages", params, slots, copy=copy, cuts=table)

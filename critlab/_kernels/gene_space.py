@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from critlab.methods.kernels.ccne import popcount
+from critlab._kernels.bits import popcount
 
 
 @njit(cache=True, nogil=True, inline="always")

@@ -1,0 +1,10 @@
+"""The values that keywords and command-line options choose from."""
+
+from typing import Literal, get_args
+
+Species = Literal["human", "mouse", "macaque", "zebrafish"]
+Scale = Literal["auto", "linear", "log"]
+Method = Literal["matched", "published"]
+
+SPECIES: tuple[Species, ...] = get_args(Species)
+SCALES: tuple[Scale, ...] = get_args(Scale)

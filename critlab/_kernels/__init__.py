@@ -1,0 +1,1 @@
+"""Fast versions of the slow steps, each tested against its plain version in `methods`."""

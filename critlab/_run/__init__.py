@@ -1,0 +1,1 @@
+"""Running notebooks, and writing what they produce."""

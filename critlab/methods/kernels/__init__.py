@@ -1,1 +1,0 @@
-"""Compiled versions of the slow steps, each tested against its plain version."""
