@@ -99,6 +99,12 @@ def clear(adata: AnnData, key: str) -> None:
     _delete(adata, _with_dependants(adata, key))
 
 
+def columns(adata: AnnData, place: str) -> list[str]:
+    """The columns of "obs" or "var" that critlab wrote."""
+    slots = {slot for found in _all_stored(adata).values() for slot in found["slots"]}
+    return [name for name in getattr(adata, place) if f"{place}/{name}" in slots]
+
+
 def ordering(adata: AnnData, key: str) -> Result:
     """The SCTC result `key`, or the reason why it holds no ordering."""
     found = read(adata, key, "sctc")
@@ -124,6 +130,10 @@ def gene_scores(adata: AnnData, key: str) -> pd.DataFrame:
     return scores[adata.var[f"{key}_scored"].to_numpy()]
 
 
+def _all_stored(adata: AnnData) -> dict[str, Result]:
+    return {key: found for key in adata.uns if (found := stored(adata, key))}
+
+
 def _exists(adata: AnnData, slot: str) -> bool:
     place, _, name = slot.partition("/")
     return name in getattr(adata, place)
@@ -145,7 +155,7 @@ def _columns_read(params: Mapping[str, Any]) -> list[str]:
 
 def _with_dependants(adata: AnnData, key: str) -> set[str]:
     """The slots of the result `key`, and of all results that were computed from those."""
-    results = {name: found for name in adata.uns if (found := stored(adata, name))}
+    results = _all_stored(adata)
     slots, waiting = set[str](), [key] if key in results else []
     while waiting:
         name = waiting.pop()

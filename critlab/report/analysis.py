@@ -77,9 +77,7 @@ class Analysis:
 
     def _written(self, place: str, names: list[str]) -> pd.DataFrame:
         """Those of these columns that the run wrote; the input may have its own of such names."""
-        results = [_results.stored(self.adata, key) for key in (*DETECTORS, "sctc")]
-        slots = [slot for found in results if found for slot in found["slots"]]
-        return getattr(self.adata, place)[[name for name in names if f"{place}/{name}" in slots]]
+        return getattr(self.adata, place)[_results.columns(self.adata, place)].filter(names)
 
     def _cell_table(self) -> pd.DataFrame:
         scores = self._written("obs", [*DETECTORS, "sctc_cci", "sctc_pseudotime"])

@@ -91,7 +91,9 @@ def cluster_scores(
     """
     choose("embedding", embedding, ["tsne", "umap", "pca"])
     seed, params = seed_of(rng), _replay.params_of(adata, key)
-    course = _replay.course_of(adata, key, network, published=False)
+    course = _replay.course_of(adata, key, network)
+    if params["method"] == "published":  # which does not normalise, as expression must be here
+        course = _replay.course_of(adata, key, network, published=False)
     local, cells = _replay.local_scores(adata, key, network), course.cells()
     stages = pd.Categorical.from_codes(course.stages.codes, course.stages.labels, ordered=True)
     genes = course.shown(adata.var_names)[adata.var[f"{key}_scored"].to_numpy()]

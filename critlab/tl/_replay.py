@@ -34,7 +34,7 @@ def course_of(adata: AnnData, key: str, network: Any, **changes: Any) -> gate.Co
     with warnings.catch_warnings(action="ignore", category=CritlabWarning):  # said the first time
         course = time_course(adata, params, network, **changes)
     gate.check_unchanged(course.expression, result)
-    if course.network and "use_network" not in changes:
+    if course.network and not changes:
         checksum = course.network.checksum
         same_size = len(course.edges) == result["input"]["n_edges"]
         if not same_size or checksum != result.get("network_checksum", checksum):

@@ -95,7 +95,7 @@ def merge_datasets(
 
     Values are kept as stored, so `parts` must be all linear or all logged, and no batch effect is
     removed. The result has each cell's source in ``obs["dataset"]``, and the columns of `obs` that
-    all parts have.
+    all parts have, without critlab's results, which held for one part only.
 
     Examples
     --------
@@ -113,7 +113,8 @@ def merge_datasets(
         genes = _human_names(values.var)
         keep = ~genes.duplicated(keep=False) & (values.gene_cells > 0)
         stored, var = sparse.csr_matrix(values.stored()[:, keep]), pd.DataFrame(index=genes[keep])
-        renamed[name] = AnnData(stored, parts[name].obs.copy(), var)
+        obs = parts[name].obs.drop(columns=_results.columns(parts[name], "obs"))
+        renamed[name] = AnnData(stored, obs, var)
     merged = anndata.concat(renamed, label="dataset", index_unique="-")
     _require_shared(merged.n_vars)
     note = f"{', '.join(map(str, parts))}, merged on {merged.n_vars} shared genes."
