@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 _STEMS = {"mar": "MARCH", "sep": "SEPT", "dec": "DEC"}
+_MONTHS = dict(zip(["03", "09", "12"], _STEMS.values(), strict=True))
 _FULL = re.compile(r"\d{4}-\d\d-\d\d")
 _DAY_FIRST = re.compile(r"0?(?P<day>\d+)[- ](?P<month>mar|sep|dec)t?", re.IGNORECASE)
 _MONTH_FIRST = re.compile(r"(?P<month>mar|sep|dec)-0?(?P<day>\d+)", re.IGNORECASE)
@@ -26,7 +27,7 @@ def short_dates(genes: np.ndarray) -> np.ndarray:
 
 def symbol_of_date(name: str) -> str:
     """The symbol that such a date once was. Any other name is kept."""
-    if _FULL.fullmatch(name):
-        (name,) = short_dates(np.array([name], object))
+    if _FULL.fullmatch(name) and name[5:7] in _MONTHS:
+        return _MONTHS[name[5:7]] + name[8:].lstrip("0")
     date = _DAY_FIRST.fullmatch(name) or _MONTH_FIRST.fullmatch(name)
     return _STEMS[date["month"].lower()] + date["day"] if date else name
