@@ -23,6 +23,7 @@ from critlab.datasets._pinned import (
     colorectal,
     deng2014,
     goolam2016,
+    guo2010,
     pancreas2019,
     testis_mouse,
     treutlein2014,

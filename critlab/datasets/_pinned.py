@@ -94,6 +94,18 @@ def bargaje2017(file: Path) -> AnnData:
 
 
 @loader
+def guo2010(file: Path) -> AnnData:
+    """Mouse embryos, whose cells part after the 16-cell stage: 28 - Ct of a 48-gene qPCR panel.
+
+    ``obs["embryo"]`` says which embryo each cell came from.
+    """
+    table = pd.read_csv(file, sep="\t", index_col=0)
+    stage = [f"{2 ** (int(number) - 1)}-cell" for number in table.loc["Stage"]]
+    values = (28 - table.drop(index="Stage")).clip(lower=0)  # a Ct of 28 means not detected
+    return _genes_in_rows(values, stage=stage, embryo=table.columns.str.split(".").str[0])
+
+
+@loader
 def treutlein2014(file: Path) -> AnnData:
     """Mouse lung, the alveolar type 2 lineage from E14.5 to adult: log FPKM of 3,198 genes."""
     sce = _read_r(file)["sce"]

@@ -11,12 +11,14 @@ from scipy import sparse
 
 from critlab.errors import InputError, warn
 from critlab.gate import _genes, _network, _stages
-from critlab.gate._depth import Preparation, common_depths
+from critlab.gate._depth import Preparation, common_depths, poor_cells
 from critlab.gate._expression import Expression, expression
 from critlab.gate._matrix import Result
+from critlab.methods.rises import Replicates
 
 MIN_CELLS = 15  # the fewest for which CCNE's neighbourhood, a tenth of the cells, rounds to 2
 FEW_IN_NETWORK = 0.05  # our choice: a smaller share of the genes suggests misread names
+PANEL = 100  # genes. The total of so few is biology, not depth, so it is left alone.
 BLOCK = 2048  # cells that are held dense at one time
 
 
@@ -25,6 +27,7 @@ class Sample:
     """The cells of one batch at one stage; without batches, of the whole stage."""
 
     stage: int
+    batch: int
     cells: np.ndarray  # rows of the AnnData
 
 
@@ -38,6 +41,7 @@ class Course:
     network: _network.Network | None
     species: str | None
     prepare: Preparation
+    batch_key: str | None  # given, or found
     notes: tuple[str, ...]  # what the user was warned of
 
     @property
@@ -46,9 +50,24 @@ class Course:
         return self.prepare.keep is not None
 
     @property
+    def depth_varies(self) -> bool:
+        """Whether stages may differ in depth: there are no counts to thin, and it is no panel."""
+        return not self.equalised and self.expression.shape[1] > PANEL
+
+    @property
     def edges(self) -> np.ndarray:
         """Pairs of positions in `genes`, each undirected edge once."""
         return self.network.edges if self.network else np.empty((0, 2), np.int64)
+
+    @property
+    def tested(self) -> list[int]:
+        """The stages that have cells enough."""
+        return sorted({sample.stage for sample in self.samples})
+
+    @property
+    def replicates(self) -> Replicates:
+        stages, batches = np.array([(s.stage, s.batch) for s in self.samples]).T
+        return Replicates.of(stages, batches)
 
     @property
     def sizes(self) -> list[int]:
@@ -105,6 +124,16 @@ class Course:
         moments /= np.array([len(cells) for cells in parts])[:, None, None]
         return moments[:, 1] - moments[:, 0] ** 2
 
+    def subsample(self, most: int, rng: np.random.Generator) -> "Course":
+        """The course with about this many random cells of each larger stage."""
+        samples, sizes = [], self.sizes
+        for sample in self.samples:
+            count = max(len(sample.cells) * most // sizes[sample.stage], 2 * MIN_CELLS)
+            if count < len(sample.cells):
+                sample = replace(sample, cells=rng.permutation(sample.cells)[:count])
+            samples.append(sample)
+        return replace(self, samples=samples)
+
     def keep_genes(self, chosen: np.ndarray) -> "Course":
         """The course with only these positions in `genes`."""
         columns = pd.Index(chosen).get_indexer(self.columns)
@@ -145,10 +174,30 @@ def _samples(stages: np.ndarray, batches: np.ndarray, ranking: np.ndarray) -> li
     table = pd.DataFrame({"stage": stages, "batch": batches}).iloc[ranking]
     labelled = table[(table >= 0).all(axis=1)]
     found = [
-        Sample(int(part["stage"].iloc[0]), part.index.to_numpy())
-        for _, part in labelled.groupby(["stage", "batch"], sort=False)
+        Sample(int(stage), int(batch), part.index.to_numpy())
+        for (stage, batch), part in labelled.groupby(["stage", "batch"], sort=False)
     ]
     return sorted(found, key=lambda sample: sample.stage)
+
+
+def _replicate_files(adata: AnnData, stages: _stages.Stages, min_cells: int) -> np.ndarray | None:
+    """Batch numbers from `obs["file"]`, which `read` writes, if the files are replicates.
+
+    Files whose names differ only in the stage, such as d0_mouse1 and d2_mouse1, are one batch.
+    """
+    if "file" not in adata.obs:
+        return None
+    files = _stages.column(adata, "file")
+    cells = pd.DataFrame({"stage": stages.codes, "file": files.codes})
+    sizes = cells[stages.codes >= 0].value_counts()
+    per_stage = sizes[sizes >= min_cells].groupby("stage").size()
+    if files.isna().any() or len(per_stage) < len(stages.labels) or per_stage.max() < 2:
+        return None
+    names = {
+        (stage, file): files.categories[file].replace(stages.labels[stage], "", 1)
+        for stage, file in sizes.index
+    }
+    return pd.factorize(pd.MultiIndex.from_frame(cells).map(names.get))[0]
 
 
 def time_course(
@@ -175,6 +224,9 @@ def time_course(
     if published and batch_key is not None:
         raise InputError("The published procedures know no batches. Leave out batch_key or method.")
     batches = _stages.column(adata, batch_key).codes if batch_key else np.zeros(adata.n_obs, int)
+    is_open = not published and batch_key is None
+    if is_open and (files := _replicate_files(adata, stages, min_cells)) is not None:
+        batch_key, batches = "file", files
 
     use = published | (values.gene_cells > 0)
     graph = _network.network(values.var, network, species, use) if use_network else None
@@ -187,11 +239,22 @@ def time_course(
     prepare = Preparation(merge, logged=values.scale == "log", exact=published)
     ranking = np.arange(adata.n_obs)
     if not published:
-        prepare = replace(prepare, counts=values.counts, factors=values.size_factors)
+        if values.shape[1] > PANEL:
+            prepare = replace(prepare, counts=values.counts, factors=values.size_factors)
         fingerprints = np.concatenate(list(values.matrix.map(prepare.fingerprints)))
         ranking = np.lexsort([stages.codes, values.detected, fingerprints])
 
-    found = _samples(stages.codes, batches, ranking[values.detected[ranking] > 0])
+    notes, ranking = [], ranking[values.detected[ranking] > 0]
+    found = _samples(stages.codes, batches, ranking)
+    if (
+        prepare.counts
+        and (poor := poor_cells(prepare.counts.totals, [s.cells for s in found])).any()
+    ):
+        found = _samples(stages.codes, batches, ranking[~poor[ranking]])
+        notes.append(
+            f"{poor.sum()} cell(s) have under a quarter of the depth of other samples' cells and "
+            "are left out, so that the rest need not be thinned to match; their scores are NaN."
+        )
     samples = [sample for sample in found if len(sample.cells) >= min_cells]
     where = "a batch of a stage" if batch_key else "a stage"
     if len({sample.stage for sample in samples}) < (1 if published else 2):
@@ -200,7 +263,6 @@ def time_course(
             f"{stage_key!r} has {len({sample.stage for sample in samples})} such stage(s). "
             "Merge neighbouring stages, or choose another column."
         )
-    notes = []
     if unlabelled := int(((stages.codes < 0) | (batches < 0)).sum()):
         notes.append(f"{unlabelled} cell(s) have no label and are left out; their scores are NaN.")
     if few := sum(len(sample.cells) for sample in found if len(sample.cells) < min_cells):
@@ -220,4 +282,6 @@ def time_course(
         prepare = replace(prepare, keep=np.minimum(depths / totals, 1), factors=typical / depths)
     species = species or _genes.detect_species(values.var)
     notes = [*values.notes, *notes]
-    return Course(values, stages, samples, genes, columns, graph, species, prepare, tuple(notes))
+    return Course(
+        values, stages, samples, genes, columns, graph, species, prepare, batch_key, tuple(notes)
+    )

@@ -1,6 +1,6 @@
 """From stored rows to the values that a stage detector sees, at equal depth where possible."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,29 @@ from scipy import sparse
 
 from critlab.gate._matrix import per_value, with_values
 from critlab.gate._scale import Counts
+
+POOR = 0.25  # our choice: thinning everyone further would cost over three counts in four
+STRAYS = 0.1  # of any sample may be that poor without pulling the others' depth down much
+
+
+def _rungs(cells: np.ndarray) -> np.ndarray:
+    return (np.arange(len(cells)) + 0.5) / len(cells)
+
+
+def _peers(totals: np.ndarray, samples: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, list]]:
+    """Each sample's cells by depth, and the totals at their percentiles in every sample."""
+    ranked = [cells[np.argsort(totals[cells], kind="stable")] for cells in samples]
+    for cells in ranked:
+        yield cells, [np.interp(_rungs(cells), _rungs(other), totals[other]) for other in ranked]
+
+
+def poor_cells(totals: np.ndarray, samples: Sequence[np.ndarray]) -> np.ndarray:
+    """Mark the cells that are far shallower than their peers in the median sample."""
+    poor = np.zeros(len(totals), dtype=bool)
+    for cells, peers in _peers(totals, samples):
+        shallow = totals[cells] < POOR * np.quantile(peers, 0.5, axis=0, method="lower")
+        poor[cells] = shallow & (shallow.mean() > STRAYS)
+    return poor
 
 
 def common_depths(totals: np.ndarray, samples: Sequence[np.ndarray]) -> np.ndarray:
@@ -17,11 +40,8 @@ def common_depths(totals: np.ndarray, samples: Sequence[np.ndarray]) -> np.ndarr
     Matching only the medians would leave a sample with a wider spread of depths looking noisier.
     """
     targets = totals.copy()
-    ladders = [np.sort(totals[cells]) for cells in samples]
-    rungs = [(np.arange(len(cells)) + 0.5) / len(cells) for cells in samples]
-    for cells, own in zip(samples, rungs, strict=True):
-        lowest = np.min([np.interp(own, *pair) for pair in zip(rungs, ladders, strict=True)], 0)
-        targets[cells[np.argsort(totals[cells], kind="stable")]] = lowest
+    for cells, peers in _peers(totals, samples):
+        targets[cells] = np.min(peers, axis=0)
     return targets
 
 

@@ -1,9 +1,51 @@
-"""Whether the way that stages were cut from a time could explain a difference in their widths."""
+"""Whether the way that stages were cut from expression could explain their widths."""
+
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
+from scipy import stats
+
+from critlab.methods.cleaning import components
+from critlab.methods.rises import MIN_EFFECT
+from critlab.methods.stages import ALPHA
 
 PATH_SHARE = 0.1  # our choice: this share of the variance between stage means makes a path axis
-UNEVEN = 1.25  # a ratio of widths; the least that the soft mode calls critical
+CURVED = 0.1  # squared distance lost for each unit gained; a round shell loses all of it
+SORTED = 0.75  # of pairs of cells in order: halfway from stages that are alike to a perfect sort
+
+
+def are_sorted(stages: Sequence[np.ndarray], rng: np.random.Generator) -> bool:
+    """Whether each stage lies further from the start than the one before, with little overlap.
+
+    Pseudotime bins and many clusters do. `stages` have the first one's mean taken off.
+    """
+    axes = components(np.vstack(stages), 3, rng)
+    distances = [np.linalg.norm(cells @ axes, axis=1) for cells in stages]
+    further = [
+        stats.mannwhitneyu(now, before).statistic / len(now) / len(before)
+        for before, now in pairwise(distances)
+    ]
+    return bool(np.mean(further) > SORTED)
+
+
+def is_shell(cells: np.ndarray, axis: np.ndarray, rng: np.random.Generator) -> bool:
+    """Whether a stage curves around the start. `cells` has the first stage's mean taken off.
+
+    Stages that were sorted by distance are shells, and an outer one is wider whatever cells do.
+    The mark of one is that cells far out on an axis, on either side, are less far out in others.
+    """
+    side = cells @ axis
+    rest = cells - np.outer(side, axis).astype(cells.dtype)
+    elsewhere = np.linalg.norm(rest @ components(rest, 2, rng), axis=1)
+    side = side - np.median(side)
+    halves = [(np.abs(side[own]), elsewhere[own]) for own in (side < 0, side > 0)]
+    return all(
+        len(set(x)) > 2
+        and np.polyfit(x**2, y**2, 1)[0] < -CURVED
+        and stats.spearmanr(x, y, alternative="less").pvalue < ALPHA
+        for x, y in halves
+    )
 
 
 def path_axes(means: np.ndarray) -> np.ndarray:
@@ -27,7 +69,7 @@ def differs(ratios: np.ndarray, sizes: np.ndarray, measured: bool) -> np.ndarray
     """Whether each `width_ratio` is uneven and, for a pseudotime, beyond chance."""
     # The logarithm of an SD from n cells has a variance of 1/(2n).
     chance = 0 if measured else 1.96 * np.sqrt(1 / (2 * sizes) + 1 / (2 * np.roll(sizes, 1)))
-    return np.abs(np.log(ratios)) > np.maximum(np.log(UNEVEN), chance)
+    return np.abs(np.log(ratios)) > np.maximum(np.log(MIN_EFFECT), chance)
 
 
 def sorted_by_width(means: np.ndarray, widths: np.ndarray) -> np.ndarray:

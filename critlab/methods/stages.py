@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 from critlab._numeric import top_count
 
@@ -33,6 +34,19 @@ class Estimate:
     score: float
     variance: float
     df: float
+
+    @property
+    def interval(self) -> np.ndarray:
+        """The score, and the two ends of its 95% interval."""
+        margin = stdtrit(self.df, 0.975) * np.sqrt(self.variance)
+        return np.array([self.score, self.score - margin, self.score + margin])
+
+    def pvalue(self, margin: float = 0.0) -> float:
+        """One-sided, against a score of at most `margin`."""
+        return float(stdtr(self.df, (margin - self.score) / np.sqrt(self.variance)))
+
+
+UNTESTED = Estimate(np.nan, np.nan, np.nan)
 
 
 def sum_of_top(local: np.ndarray, fraction: float) -> np.ndarray:
@@ -127,11 +141,7 @@ def table(
     instead: dict[int, str] | None = None,
 ) -> pd.DataFrame:
     """The `stages` table. `instead` gives the verdict that replaces "critical" at a stage."""
-    blank = Estimate(np.nan, np.nan, np.nan)
-    score, variance, df = np.array(
-        [(e.score, e.variance, e.df) for e in (x or blank for x in estimates)]
-    ).T
-    margin = stats.t.ppf(0.975, df) * np.sqrt(variance)
+    score, low, high = np.array([(found or UNTESTED).interval for found in estimates]).T
     padj = holm(pvalues) if correct else pvalues
 
     def verdict(stage: int) -> str:
@@ -146,8 +156,8 @@ def table(
         {
             "n_cells": n_cells,
             "score": score,
-            "ci_low": score - margin,
-            "ci_high": score + margin,
+            "ci_low": low,
+            "ci_high": high,
             "pvalue": pvalues,
             "padj": padj,
             "critical": [word == "critical" for word in verdicts],

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from critlab import _results, gate
@@ -12,10 +13,13 @@ from critlab._choices import Method, Scale, Species
 from critlab._numeric import Seed
 from critlab.errors import InputError, check_count, check_fraction, choose, examples
 from critlab.methods import ccne as method_ccne
-from critlab.methods.stages import LARGEST_GROUP
+from critlab.methods import ccne_module
+from critlab.methods.stages import ALPHA, LARGEST_GROUP, depth_could_explain, holm
 from critlab.tl import _groups, _replay
 from critlab.tl._detector import Params, Run, detector
 from critlab.tl._docs import shared_docs
+
+MOST_CELLS = 400  # of a stage are tested; they give a rise to about 5%
 
 
 def _fewest_cells(params: Params) -> int:
@@ -102,7 +106,49 @@ def ccne(
     elif test is not None:
         raise InputError("test chooses a reading of the paper's test. Add method='published'.")
     directed = method_ccne.both_ways(run.course.edges)
-    return run.finish(lambda x, _: method_ccne.score(x, directed, k, top_fraction), by_cell=True)
+    table, slots = run.scored(
+        lambda x, _: method_ccne.score(x, directed, k, top_fraction), by_cell=True
+    )
+    if not run.published:
+        slots |= _test_modules(run, directed, table)
+    return run.write(table, slots)
+
+
+def _test_modules(run: Run, directed: np.ndarray, table: pd.DataFrame) -> _results.Slots:
+    """Put the default's test into `table`, and return the slot of the genes that it chose."""
+    rng = np.random.default_rng([run.seed, 4])
+    course = run.course.subsample(MOST_CELLS, rng)
+    cells = [sample.cells for sample in course.samples]
+    samples = list(course.gather(lambda _, x: x.astype(np.float32).toarray(), cells, run.seed))
+    pairs = list(zip(samples, course.samples, strict=True))
+    stages = [np.vstack([x for x, sample in pairs if sample.stage == t]) for t in course.tested]
+    size = min(LARGEST_GROUP, min(map(len, samples)) // 2)
+    # With a single neighbour, every weight is 0.
+    k = int(np.clip(run.params["k"] or method_ccne.neighbourhood_size(size), 2, max(size - 2, 2)))
+    halves = ccne_module.score_halves(
+        samples, lambda x: np.asarray(method_ccne.score(x, directed, k).local), size, rng
+    )
+    modules = ccne_module.find_modules(
+        halves, stages, course.replicates, run.params["top_fraction"]
+    )
+
+    pvalues = np.array([module.rise.pvalue() for module in modules])
+    padj, rows = holm(pvalues), table.index[course.tested[1:]]
+    verdicts = ["no rise"] * len(modules)
+    detected = [course.expression.detected[course.cells(t)] for t in course.tested]
+    for t in (np.flatnonzero(padj < ALPHA) + 1).tolist():
+        by_depth = course.depth_varies and depth_could_explain(np.hstack(detected[:t]), detected[t])
+        verdicts[t - 1] = (
+            "confounded" if by_depth else ccne_module.verdict(modules[t - 1], stages, t, rng)
+        )
+    table.loc[rows, ["pvalue", "padj"]] = np.column_stack([pvalues, padj])
+    table.loc[rows, "verdict"] = verdicts
+    table["critical"] = table["verdict"].eq("critical").to_numpy(bool)
+    table.loc[rows, ["rise", "rise_low", "rise_high"]] = np.exp([m.rise.interval for m in modules])
+    chosen = np.full((len(course.genes), len(table)), np.nan)
+    chosen[:, course.tested[1:]] = np.transpose([module.chosen for module in modules])
+    name = f"varm/{run.key}_module"
+    return {name: run.gene_slots(chosen, module=chosen)[name]}
 
 
 @shared_docs

@@ -16,6 +16,7 @@ from critlab.methods.comparators import biotip as method_biotip
 from critlab.methods.comparators import indices, single_sample
 from critlab.methods.comparators import sgae as method_sgae
 from critlab.methods.comparators.single_sample import Reference
+from critlab.methods.rises import MIN_EFFECT
 from critlab.tl._detector import Run, detector, too_large
 
 MOST_GENES = 10_000  # a matrix of their pairs takes 800 MB
@@ -341,7 +342,8 @@ def ic(
     -----
     The published form borrows the test of published `ccne` against the earlier stages' scores,
     which can start at the third stage. The default compares groups of half the smallest stage (at
-    most 64 cells), so that every stage shows how much its groups differ.
+    most 64 cells), so that every stage shows how much its groups differ. Replicates of one
+    population often differ by a few per cent, so it also needs a 1.25-fold rise.
 
     Examples
     --------
@@ -352,7 +354,7 @@ def ic(
     """
     run = Run("ic", locals())
     _choose_genes(run)
-    return run.finish(lambda x, _: indices.ic(x), by_cell=False)
+    return run.finish(lambda x, _: indices.ic(x), by_cell=False, min_ratio=MIN_EFFECT)
 
 
 @detector()

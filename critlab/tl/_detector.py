@@ -84,8 +84,25 @@ class Run:
         if self.published and cells * genes > MOST_VALUES:
             raise too_large(f"it holds {cells:,} cells by {genes:,} genes in memory")
 
-    def finish(self, score: _groups.Scorer, *, by_cell: bool) -> AnnData | None:
-        """Score the groups, test the stages and write the result.
+    def finish(
+        self, score: _groups.Scorer, *, by_cell: bool, min_ratio: float | None = None
+    ) -> AnnData | None:
+        """Score the groups, test each stage against the one before, and write the result.
+
+        By default a call is withdrawn at an unevenly cut stage, or if it is under `min_ratio`.
+        """
+        table, slots = self.scored(score, by_cell=by_cell)
+        called = table["critical"] & (not self.published)
+        if min_ratio:
+            is_small = table["score"] < min_ratio * table["score"].ffill().shift()
+            table.loc[called & is_small, ["critical", "verdict"]] = False, "wider"
+        table.loc[called & self._uneven(), ["critical", "verdict"]] = False, "confounded"
+        return self.write(table, slots)
+
+    def scored(
+        self, score: _groups.Scorer, *, by_cell: bool
+    ) -> tuple[pd.DataFrame, _results.Slots]:
+        """The `stages` table and the other slots.
 
         `by_cell=False` is for a score whose error the spread of its cells does not show.
         Groups are then half as large, so that each stage has two to compare.
@@ -104,15 +121,16 @@ class Run:
             shown = self.course.shown(self.adata.var_names)
             local = slots[f"layers/{self.key}"] = found.local[:, shown]
             local[:, shown < 0] = 0
-        return self.write(self.guarded(table), slots)
+        return table, slots
 
-    def guarded(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A default method's call becomes "confounded" where `cut_stages` found a stage uneven."""
-        cut = _results.stored(self.adata, self.params["stage_key"]) or {}
-        if "cuts" in cut and not self.published:
-            suspect = table["critical"] & table.index.isin(cut["cuts"].query("uneven").index)
-            table.loc[suspect, ["critical", "verdict"]] = False, "confounded"
-        return table
+    def _uneven(self) -> np.ndarray:
+        """For each stage, whether `cut_stages` made it, under any name, and found it uneven."""
+        codes = self.course.stages.codes
+        for key in self.adata.obs.columns.intersection(list(self.adata.uns)):
+            cut = _results.stored(self.adata, key) or {}
+            if "cuts" in cut and np.array_equal(gate.column(self.adata, key).codes, codes):
+                return cut["cuts"]["uneven"].to_numpy()[: len(self.course.stages.labels)]
+        return np.zeros(len(self.course.stages.labels), dtype=bool)
 
     def gene_slots(self, scores: np.ndarray, **more: np.ndarray) -> _results.Slots:
         """The slots for arrays of the course's genes by stages. Genes all NaN were not scored."""
@@ -138,6 +156,8 @@ class Run:
         record["input"] = {
             "values": course.expression.found,
             "depth_equalised": course.equalised,
+            "replicates": course.batch_key if course.replicates.df else "",
+            "paired": course.replicates.paired,
             "n_genes": len(course.genes),
             "n_edges": len(course.edges),
             "notes": "\n".join(course.notes),

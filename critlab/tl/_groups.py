@@ -103,7 +103,7 @@ def test_stages(course: Course, outcome: Outcome, by_cell: bool, test: str) -> p
         if outcome.group_size:
             pvalues[stage] = stages.rise_pvalue(before, now)
             depths = [course.expression.detected[cells] for cells in pair]
-            if not course.equalised and stages.depth_could_explain(*depths):
+            if course.depth_varies and stages.depth_could_explain(*depths):
                 instead[stage] = "confounded"
         else:
             earlier = np.array([found.score for _, found in scored[: i + 1]])

@@ -85,6 +85,7 @@ def rerun(
     options = {name: value for name, value in params.items() if name not in NOT_ARGUMENTS}
     if params["detector"] == "soft_mode":  # which has no published form
         del options["method"]
+        options |= {"n_plantings": 0, "n_splits": min(options["n_splits"], 6)}  # for genes only
     if detector.uses_network:
         options["network"] = network
     if detector.has_local_scores:
@@ -157,13 +158,15 @@ class Replay:
         # A cell takes its covariates along, and gets the stage and the batch of its new place.
         obs = self.adata.obs[list(self.params.get("covariates", []))].iloc[self.cells[rows[filled]]]
         obs = obs.reset_index(drop=True).rename(index=str)
-        obs[self.params.get("batch_key", "sample of replay")] = self.sample[filled]
+        obs["replayed sample"] = self.sample[filled]
         obs[self.params["stage_key"]] = self.stage[filled]
         var = self.adata.var.loc[~self.adata.var_names.duplicated()].loc[self.columns.index]
         var = var.drop(columns=f"{self.key}_scored")
         data = AnnData(self.values[rows[filled]][:, self.columns], obs, var)
         edges = self.course.genes.to_numpy()[self.course.edges]
-        rerun(self.params, self.key, data, edges, order=self.labels, layer=None, scale="log")
+        changes: dict[str, Any] = {"order": self.labels, "layer": None, "scale": "log"}
+        changes["batch_key"] = self.course.batch_key and "replayed sample"
+        rerun(self.params, self.key, data, edges, **changes)
         scores = _results.gene_scores(data, self.key).reindex(genes)
         if self.params["detector"] == "soft_mode":  # a unit vector, until it is given its width
             scores = scores * data.uns[self.key]["stages"]["score"]

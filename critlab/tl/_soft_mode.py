@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 from anndata import AnnData
@@ -11,11 +10,15 @@ from critlab._choices import Scale, Species
 from critlab._numeric import Seed
 from critlab.errors import InputError, check_count
 from critlab.gate import gene_list
-from critlab.methods import soft_mode_guards as guards
-from critlab.methods.soft_mode import find_mode, regress_out
+from critlab.methods import cleaning, events, planting
+from critlab.methods.jumps import jumps
+from critlab.methods.rises import MIN_EFFECT
+from critlab.methods.search import Search
 from critlab.tl import _soft_mode_input as inputs
 from critlab.tl import _soft_mode_output as outputs
 from critlab.tl._detector import Run, detector
+
+MOST_CELLS = 2000  # are tested in a stage; they give its width to 3%
 
 
 @detector()
@@ -25,9 +28,10 @@ def soft_mode(
     *,
     covariates: str | Sequence[str] = (),
     cell_cycle: bool | Sequence[str] = True,
-    min_effect: float = 1.25,
+    min_effect: float = MIN_EFFECT,
     n_top_genes: int = 2000,
-    n_splits: int = 12,
+    n_splits: int = 24,
+    n_plantings: int = 10,
     layer: str | None = None,
     scale: Scale = "auto",
     order: Sequence[object] | None = None,
@@ -37,23 +41,25 @@ def soft_mode(
     rng: Seed = 0,
     copy: bool = False,
 ) -> AnnData | None:
-    r"""Test each stage for a direction in gene space along which its cells have spread out.
+    r"""Follow a few axes through the whole course, and say where the population forks or tips.
 
     Near a tipping point one combination of genes, the soft mode :math:`v`, loses its restoring
-    force. Some of the cells find the :math:`v` that grew most since the stage before, and the
-    others measure their robust SD :math:`w` along it. The score is the effect size
+    force. Some of a stage's cells find the :math:`v` that grew most since the earlier stages, and
+    the others measure their robust SD :math:`w` along it. The score is
 
-    .. math:: w_\text{now} \,/\, \sqrt{w_\text{before}^2 + \Delta},
+    .. math:: w \,/\, \sqrt{w_\text{earlier}^2 + \Delta + d^2},
 
-    where :math:`\Delta` is any variance that the genes gained one by one. It is 1 if nothing grew,
-    and is averaged over random splits. The verdicts are:
+    where :math:`\Delta` is any variance that the genes gained one by one, and :math:`d` is how far
+    the mean has moved, since cells that are out of step spread by about that much.
+    Where two groups form and last, the earlier stages are also measured along the axis between
+    them, without :math:`d`. The verdicts are:
 
-    - ``critical``: one population has widened, significantly and by at least `min_effect`;
-    - ``split``: there are two populations, so any decision was taken earlier;
-    - ``turned``: another direction narrowed about as much, as along a bending path;
-    - ``confounded``: depth could not be equalised (TPM), and could explain the rise;
-    - ``slight rise`` (significant, but under `min_effect`), ``no rise``, and ``not tested`` for
-      the first stage.
+    - ``critical``: the last wide stage of one population, at least `min_effect` times too wide;
+    - ``split``: the population has forked, so the decision was taken earlier;
+    - ``in transit``: wider, but no more than movement explains;
+    - ``wider``: a real rise, but too small, or not the last of its run, or a return to normal;
+    - ``confounded``: a second population, depth, or the way the stages were cut could explain it;
+    - ``no rise``, and ``not tested`` for the first stage.
 
     Parameters
     ----------
@@ -69,31 +75,45 @@ def soft_mode(
         Only this many genes are used: those with the highest variance within any stage.
     n_splits
         The number of random splits of the cells.
+    n_plantings
+        If no stage is critical, how often a module is planted at each stage and size of effect, to
+        measure what could have been found. This takes most of the time; 0 skips it.
     {layer, scale, order, species}
     batch_key
-        The column of `obs` with each cell's sample or batch. Offsets between them are removed.
+        The column of `obs` with each cell's sample. Offsets between samples are removed, and stages
+        are tested across them; in pairs, if the same labels recur at the stages.
+        Left out, it is `obs["file"]` if some stage has several files.
     {key_added, rng, copy}
 
     Returns
     -------
     :
-        `None`, or the copy. `uns["soft_mode"]` holds `params`, `input`, a `summary` in words, and
-        the `stages` table, with four more columns: `n_genes` that carry the mode, their mean
-        `stability`, the effect that was `detectable` with 80% power, and whether the state
-        `jumped` since the stage before. Genes by stages are in `varm["soft_mode"]` (size of the
-        loading), `varm["soft_mode_loading"]` (with its sign) and `varm["soft_mode_stability"]`
-        (share of the splits in which the gene was a carrier), for `var["soft_mode_scored"]`.
-        `obsm["soft_mode"]` places every cell along every stage's mode, and `obs["soft_mode"]` is
-        its distance from the middle of its own stage, in the units of the score.
+        `None`, or the copy. It writes:
+
+        - `uns["soft_mode"]["events"]`: one row for each event, with its `kind` (fork, switch,
+          widening, in transit or second population), `stage`, `verdict`, `score`, `ci_low`,
+          `ci_high`, `padj`, whether it is `borderline`, the stage that it could be instead
+          (`or_stage`), the first with two groups (`parted`), and the genes at the two ends of its
+          axis (`genes_up`, `genes_down`)
+        - `uns["soft_mode"]["stages"]`: the usual table, with whether a verdict is `borderline`, the
+          `n_genes` that carry the stage's mode, their mean `stability`, the planted effect that was
+          `detectable`, and whether the state `jumped` since the stage before
+        - `uns["soft_mode"]["summary"]`: the same in words; and `params` and `input`
+        - `obsm["soft_mode_events"]`, `varm["soft_mode_events"]`: cells and genes along each event
+        - `obsm["soft_mode"]`: every cell along every stage's mode
+        - `obs["soft_mode"]`: a cell's distance from its stage's middle, in the units of the score
+        - `varm["soft_mode_loading"]`: genes by stages; `varm["soft_mode"]` has it without its sign
+        - `varm["soft_mode_stability"]`: the share of the splits in which a gene carried the mode
+        - `var["soft_mode_scored"]`: the genes scored
 
     Notes
     -----
-    This test is critlab's own. P-values are one-sided, Holm-corrected in `padj`, and conservative.
-    They treat cells as independent, also with `batch_key`. Noise pulls the score below the true
-    factor. `detectable` is a score too, and supposes that the direction can be found, which takes
-    tens of well-measured genes. A widening spread thinly over many stages can be missed, and two
-    cell types that overlap cannot be told from one wide population. Of a stage with more than
-    10,000 cells, a random 10,000 are tested; all are placed along the modes.
+    This test is critlab's own. An axis points from the earlier stages to the later ones.
+    P-values are one-sided and conservative, and `padj` corrects for the number of stages.
+    Without replicates they speak only of these cells. Noise pulls the score below the true factor.
+    A fold towards which the mean moves further than the cells spread is called "in transit", unless
+    a leap follows. Groups that overlap, or hold under a tenth of the cells, count as one.
+    Of a stage with more than 2,000 cells, a random 2,000 are tested; all are placed along the axes.
 
     Examples
     --------
@@ -101,55 +121,70 @@ def soft_mode(
     >>> cl.tl.soft_mode(adata, "stage")
     >>> adata.uns["soft_mode"]["stages"]["verdict"].tolist()
     ['not tested', 'no rise', 'no rise', 'critical', 'split', 'split']
+    >>> adata.uns["soft_mode"]["events"][["kind", "stage", "parted"]].to_numpy().tolist()
+    [['fork', 't3', 't4']]
     """
     run = Run("soft_mode", locals())
     check_count("n_top_genes", n_top_genes, 2)
     check_count("n_splits", n_splits, 2)
+    check_count("n_plantings", n_plantings, 0)
     if not min_effect >= 1:
         raise InputError(f"min_effect is a ratio of SDs, of 1 or more; it is {min_effect!r}.")
-    whole, seed = run.course, run.seed
     covariates = [covariates] if isinstance(covariates, str) else list(covariates)
-    tested = sorted({sample.stage for sample in whole.samples})
-    generator = np.random.default_rng([seed, 0])
-    course = inputs.subsample(whole, generator)
-    designs = [inputs.design(adata, course, stage, covariates) for stage in tested]
-    course = course.most_variable(n_top_genes, [course.cells(stage) for stage in tested])
-    whole = run.course = replace(course, samples=whole.samples)
-    programmes = inputs.programmes(course, cell_cycle)
-    scored = np.asarray(~programmes.any(axis=0))
-
-    values = inputs.values(course, tested, seed)
-    means, jumped = np.array([x.mean(axis=0) for x in values]), guards.jumps(values, scored)
-    # Each stage replaces its earlier form, so that only one copy of the data is held.
-    cleaned = [guards.prepare(values.pop(0), design, generator) for design in designs]
-    axes = guards.programme_axes(cleaned, programmes, generator)
-    for i, stage in enumerate(cleaned):
-        cleaned[i] = guards.adjust(stage, stage.residuals @ axes, scored)
-    modes = [find_mode(before, now, n_splits, generator) for before, now in pairwise(cleaned)]
-    detected = (
-        None if course.equalised else [course.expression.detected[course.cells(t)] for t in tested]
-    )
-    verdicts = guards.verdicts(cleaned, modes, detected, min_effect, n_splits, generator)
-
-    loadings = np.array([mode.loading for mode in modes], dtype=means.dtype).T
-    along = np.full((adata.n_obs, len(modes)), np.nan)
-    if any(len(whole.cells(t)) > len(course.cells(t)) for t in tested):
-        projected = inputs.values(whole, tested, seed, np.hstack([loadings, axes]))
-        for t, both in zip(tested, projected, strict=True):
-            x, activity = np.hsplit(both, [len(modes)])
-            design = np.hstack([inputs.design(adata, whole, t, covariates), activity])
-            along[whole.cells(t)] = regress_out(x, design, np.ones(len(x), dtype=bool))
-    for i, t in enumerate(tested):
-        along[course.cells(t)] = cleaned[i].residuals @ loadings
-        if i:  # a stage's own mode was fitted to it, and would make it look too wide
-            along[course.cells(t), i - 1] = modes[i - 1].position
-        along[whole.cells(t)] += (means[i] - means[0]) @ loadings
-
-    by_stage = dict(zip(tested[1:], modes, strict=True))
-    table = run.guarded(outputs.table(whole, by_stage, verdicts, min_effect))
-    table["jumped"] = table.index.isin(table.index[tested][jumped])
     run.params["covariates"] = covariates or None
     run.params["cell_cycle"] = cell_cycle if isinstance(cell_cycle, bool) else gene_list(cell_cycle)
-    slots = outputs.gene_slots(run, by_stage, scored) | outputs.cell_slots(run, by_stage, along)
-    about = {"n_cell_cycle_genes": int(programmes[0].sum())}
-    return run.write(table, slots, input=about, summary=outputs.summary(table))
+
+    generator = np.random.default_rng([run.seed, 0])
+    course = run.course.subsample(MOST_CELLS, generator)
+    course = course.most_variable(n_top_genes, [course.cells(t) for t in course.tested])
+    whole = run.course = replace(course, samples=run.course.samples)
+    programmes = inputs.programmes(course, run.params["cell_cycle"])
+    scored = np.asarray(~programmes.any(axis=0))
+    values = inputs.values(course, run.seed)
+    stages = [
+        cleaning.clean(
+            x, inputs.design(adata, course, t, covariates), inputs.samples(course, t), generator
+        )
+        for t, x in zip(course.tested, values, strict=True)
+    ]
+    nuisance = cleaning.programme_axes(stages, programmes, generator)
+    stages = [stage.without(stage.residuals @ nuisance, scored) for stage in stages]
+    depths = [course.expression.detected[course.cells(t)] for t in course.tested]
+    detected = depths if course.depth_varies else None
+    search = Search(stages, course.replicates, detected, min_effect, n_splits, generator)
+    found = events.follow(search)
+    tests = list(found.tests.values())
+
+    table = outputs.stage_table(whole, found)
+    table["jumped"] = table.index.isin(table.index[course.tested][jumps(values, scored)])
+    if n_plantings and not table["critical"].any():
+        respond, genes = inputs.response(course, generator), np.flatnonzero(scored)
+        for t in (t for t, verdict in found.verdicts.items() if verdict != "split"):
+            effect = planting.detectable(search, values, respond, genes, t, n_plantings)
+            table.loc[table.index[course.tested[t]], "detectable"] = effect
+
+    # Every stage's mode, then every event's axis.
+    shown = [*tests, *(event.test for event in found.events)]
+    signs = np.array([outputs.towards_later(test) for test in shown])
+    loadings = np.array([test.profile.loading for test in shown], values[0].dtype).T * signs
+    along = np.full((adata.n_obs, len(shown)), np.nan)
+    if len(whole.cells()) > len(course.cells()):
+        projected = inputs.values(whole, run.seed, np.hstack([loadings, nuisance]))
+        for t, both in zip(whole.tested, projected, strict=True):
+            x, activity = np.hsplit(both, [len(shown)])
+            design = np.hstack([inputs.design(adata, whole, t, covariates), activity])
+            along[whole.cells(t)] = cleaning.regress_out(x, design, np.ones(len(x), dtype=bool))
+    for place, t in enumerate(course.tested):
+        along[course.cells(t)] = (
+            np.array([test.profile.positions[place] for test in shown]).T * signs
+        )
+        along[whole.cells(t)] += (stages[place].mean - stages[0].mean) @ loadings
+
+    listed = outputs.event_table(whole, found, loadings[:, len(tests) :])
+    slots = outputs.slots(run, tests, np.where(scored[:, None], loadings, np.nan), along)
+    about = {
+        "n_cell_cycle_genes": int(programmes[0].sum()),
+        "n_planted": planting.module_size(scored.sum()),
+    }
+    summary = outputs.summary(table, listed, about["n_planted"])
+    return run.write(table, slots, input=about, events=listed, summary=summary)

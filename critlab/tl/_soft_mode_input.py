@@ -1,7 +1,6 @@
 """From a checked time course to the arrays that the soft mode works on."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,20 +8,9 @@ from anndata import AnnData
 
 from critlab import _tables, gate
 from critlab.errors import InputError
+from critlab.methods import planting
 
-MOST_CELLS = 10_000  # tested in a stage; they show a widening of a few per cent
-DOUBLE_PRECISION_UP_TO = 20_000_000  # values
-
-
-def subsample(course: gate.Course, rng: np.random.Generator) -> gate.Course:
-    """The course with about `MOST_CELLS` random cells of each larger stage."""
-    sizes, samples = np.bincount(course.stages.codes[course.stages.codes >= 0]), []
-    for sample in course.samples:
-        count = max(len(sample.cells) * MOST_CELLS // sizes[sample.stage], gate.MIN_CELLS)
-        if count < len(sample.cells):
-            sample = replace(sample, cells=rng.permutation(sample.cells)[:count])
-        samples.append(sample)
-    return replace(course, samples=samples)
+DOUBLE_PRECISION_UP_TO = 5_000_000  # values: 40 MB
 
 
 def design(adata: AnnData, course: gate.Course, stage: int, covariates: list[str]) -> np.ndarray:
@@ -63,14 +51,34 @@ def programmes(course: gate.Course, cell_cycle: bool | Sequence[str]) -> np.ndar
     return masks
 
 
-def values(
-    course: gate.Course, tested: list[int], seed: int, axes: np.ndarray | None = None
-) -> list[np.ndarray]:
+def samples(course: gate.Course, stage: int) -> np.ndarray:
+    """The number of each cell's sample, for the cells of a stage."""
+    sizes = [len(sample.cells) * (sample.stage == stage) for sample in course.samples]
+    return np.repeat(np.arange(len(sizes)), sizes)
+
+
+def values(course: gate.Course, seed: int, axes: np.ndarray | None = None) -> list[np.ndarray]:
     """Each stage at equal depth, where there are counts: cells by genes, or by these `axes`."""
-    parts = [course.cells(stage) for stage in tested]
+    parts = [course.cells(stage) for stage in course.tested]
     is_small = sum(map(len, parts)) * len(course.genes) <= DOUBLE_PRECISION_UP_TO
     dtype = np.float64 if is_small else np.float32
     found = course.blocks(
         lambda x: x.astype(dtype).toarray(order="C") if axes is None else x @ axes, parts, seed
     )
     return [np.concatenate(blocks) for blocks in found]
+
+
+def response(course: gate.Course, rng: np.random.Generator) -> planting.Response:
+    """How the `values` of these data would follow a change in their genes' true expression."""
+    counts, prepare = course.expression.counts, course.prepare
+
+    def respond(stage: int, old: np.ndarray, change: np.ndarray) -> np.ndarray:
+        if counts is None:  # a value near 0 is a gene that is off, and stays so
+            return old + change * (1 if course.expression.signed else -np.expm1(-old))
+        base = 1 if course.equalised else counts.log_base or 1
+        units = counts.units if prepare.factors is None else prepare.factors
+        unit = units[course.cells(course.tested[stage]), None]
+        new = planting.scaled_counts(np.expm1(old * base) / unit, np.exp(change), rng)
+        return np.log1p(new * unit) / base
+
+    return respond

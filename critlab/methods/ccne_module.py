@@ -1,0 +1,123 @@
+"""The default CCNE's test: has the local score of some set of genes risen?
+
+Each cell's own top 5% fills with stray values, and hides a module among thousands of genes.
+So half of the cells choose the genes whose mean local score rose most, and the other half test
+the sum of those genes' local scores.
+A gene's SD follows its mean, so its rise is measured against what its new mean would bring.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from critlab._numeric import ratio, top_count
+from critlab.methods.cleaning import components
+from critlab.methods.cuts import is_shell
+from critlab.methods.populations import Groups
+from critlab.methods.rises import Replicates, Spreads, leaps_after, movement
+from critlab.methods.stages import Estimate
+
+MIN_RISE = 1.1  # a shared SD that grows 1.5-fold raises each of its genes' SDs about this much
+STILL = 1.1  # a gene whose movement could raise its SD by more is in transit, and is not chosen
+GENES_PER_BIN = 50  # give the typical score at one level of expression to about 10%
+ROUNDS = 3  # of halving the cells, so that the luck of one draw has little say
+
+Half = list[np.ndarray]  # for each sample: local scores, as cells by genes
+
+
+@dataclass(frozen=True)
+class Module:
+    """The genes that rose at one stage."""
+
+    rise: Estimate  # ln(the sum of their local scores / what was expected)
+    chosen: np.ndarray  # per gene: the share of the halves that chose it
+    sums: Spreads
+
+
+def score_halves(
+    samples: Sequence[np.ndarray],
+    local_scores: Callable[[np.ndarray], np.ndarray],
+    size: int,
+    rng: np.random.Generator,
+) -> list[Half]:
+    """Pairs of halves, each scored in groups of its own cells so as to owe nothing to the other."""
+
+    def scored(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        groups = np.resize(cells, (-(-len(cells) // size), size))  # the last is topped up
+        local = np.vstack([local_scores(values[group]) for group in groups])
+        return local[: len(cells)].astype(np.float32)
+
+    halves = []
+    for _ in range(ROUNDS):
+        drawn = [rng.permutation(len(x))[: len(x) // 2 * 2].reshape(2, -1) for x in samples]
+        for side in (0, 1):
+            halves.append([scored(x, cells[side]) for x, cells in zip(samples, drawn, strict=True)])
+    return halves
+
+
+def typical_score(means: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Stages by genes: the usual score of a gene with this mean. Too few genes show no trend."""
+    if (n_bins := means.shape[1] // GENES_PER_BIN) < 2:
+        return np.ones(means.shape)
+    bins = np.array_split(np.argsort(means, axis=None, kind="stable"), n_bins)
+    level, score = ([x.flat[members].mean() for members in bins] for x in (means, scores))
+    return np.interp(means, level, score)
+
+
+def find_modules(
+    halves: Sequence[Half],
+    stages: Sequence[np.ndarray],
+    replicates: Replicates,
+    top_fraction: float,
+) -> list[Module]:
+    """One for each stage after the first. `stages` holds their values, as cells by genes."""
+    means, sds = (np.array([f(x, axis=0, dtype=float) for x in stages]) for f in (np.mean, np.std))
+    sizes, n_cells = np.array(list(map(len, halves[0]))), np.array(list(map(len, stages))) / 2
+    scores = np.array([replicates.to_stage @ [x.mean(axis=0) for x in half] for half in halves])
+    typical = typical_score(means, scores.mean(axis=0))
+    scatter = np.sqrt(np.mean([x.var(axis=0) for half in halves for x in half], axis=0))
+
+    def module(t: int) -> Module:
+        weights = n_cells[:t] / n_cells[:t].sum()
+        before, sd = weights @ scores[:, :t], np.sqrt(weights @ sds[:t] ** 2)
+        moved = np.where(leaps_after(means, sds[t], t), 0, movement(means, t))
+        transit = ratio(np.hypot(sd, moved), sd, np.inf)
+        trend = np.maximum(ratio(typical[t], weights @ typical[:t]), 1)
+        expected = before * np.minimum(transit, STILL) * trend
+        gain = ratio(scores[:, t] - expected, scatter).round(5)
+        ranked = np.argsort(np.where(transit <= STILL, -gain, np.inf), kind="stable")
+        ranked = ranked[:, : min(top_count(top_fraction, len(sd)), np.sum(transit <= STILL))]
+
+        moments, allowance = [], []
+        for number, half in enumerate(halves):
+            genes = ranked[number ^ 1]  # those that the other half of the pair chose
+            sums = [x[:, genes].sum(axis=1, dtype=float) for x in half]
+            moments.append([(own.mean(), own.var(ddof=1)) for own in sums])
+            allowance.append(ratio(expected[number, genes].sum(), before[number, genes].sum(), 1))
+        mean, variance = np.moveaxis(np.array(moments), -1, 0)
+        # A small sample can score 0 or look tidy by chance. So each is given one average cell's
+        # worth of score, and its scatter is pooled with that of the median sample.
+        mean += (mean.mean() + 1e-12) / sizes
+        usual = np.median(variance := variance.mean(axis=0))
+        variance = np.maximum((variance + usual) / 2, usual)
+        errors = np.mean(variance / mean**2, axis=0) / sizes + 1e-12
+        found = Spreads(np.log(mean), errors, n_cells, replicates)
+        chosen = np.bincount(ranked.ravel(), minlength=len(sd)) / len(halves)
+        return Module(found.rise(t, found.earlier(t) * allowance), chosen, found)
+
+    return [module(t) for t in range(1, len(stages))]
+
+
+def verdict(module: Module, stages: Sequence[np.ndarray], t: int, rng: np.random.Generator) -> str:
+    """What a stage deserves whose module has risen significantly."""
+    genes = module.chosen >= 0.5
+    if min(np.exp(module.rise.score), module.sums.over_first(t)) < MIN_RISE or not genes.any():
+        return "wider"
+    axis = components((stages[t] - stages[t].mean(axis=0)) * genes, 1, rng).sum(axis=1)
+    now, after = stages[t] @ axis, stages[min(t + 1, len(stages) - 1)] @ axis
+    if Groups.of(now).are_two or is_shell(stages[t] - stages[0].mean(axis=0), axis, rng):
+        return "confounded"
+    moves_on = abs(after.mean() - now.mean()) > now.std() or Groups.of(after).has_valley
+    stays = t + 1 < len(stages) and not moves_on and module.sums.is_as_wide(t + 1, t)
+    return "wider" if stays else "critical"
