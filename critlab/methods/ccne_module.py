@@ -16,10 +16,12 @@ from critlab.methods.cleaning import components
 from critlab.methods.cuts import is_shell
 from critlab.methods.populations import Groups
 from critlab.methods.rises import Replicates, Spreads, leaps_after, movement
+from critlab.methods.soft_mode import width
 from critlab.methods.stages import Estimate
 
 MIN_RISE = 1.1  # a shared SD that grows 1.5-fold raises each of its genes' SDs about this much
-STILL = 1.1  # a gene whose movement could raise its SD by more is in transit, and is not chosen
+STILL = 0.5  # SDs: a gene whose mean has moved further is in transit, and is not chosen
+FEWEST_GENES = 10  # in a module, since the local scores of fewer are 0 in most cells
 GENES_PER_BIN = 50  # give the typical score at one level of expression to about 10%
 ROUNDS = 3  # of halving the cells, so that the luck of one draw has little say
 
@@ -82,12 +84,12 @@ def find_modules(
         weights = n_cells[:t] / n_cells[:t].sum()
         before, sd = weights @ scores[:, :t], np.sqrt(weights @ sds[:t] ** 2)
         moved = np.where(leaps_after(means, sds[t], t), 0, movement(means, t))
-        transit = ratio(np.hypot(sd, moved), sd, np.inf)
         trend = np.maximum(ratio(typical[t], weights @ typical[:t]), 1)
-        expected = before * np.minimum(transit, STILL) * trend
+        expected = before * trend * ratio(np.hypot(sd, moved), sd, 1)
         gain = ratio(scores[:, t] - expected, scatter).round(5)
-        ranked = np.argsort(np.where(transit <= STILL, -gain, np.inf), kind="stable")
-        ranked = ranked[:, : min(top_count(top_fraction, len(sd)), np.sum(transit <= STILL))]
+        is_still = moved < STILL * sds[t]
+        count = min(max(top_count(top_fraction, len(sd)), FEWEST_GENES), is_still.sum())
+        ranked = np.argsort(np.where(is_still, -gain, np.inf), kind="stable")[:, :count]
 
         moments, allowance = [], []
         for number, half in enumerate(halves):
@@ -115,9 +117,14 @@ def verdict(module: Module, stages: Sequence[np.ndarray], t: int, rng: np.random
     if min(np.exp(module.rise.score), module.sums.over_first(t)) < MIN_RISE or not genes.any():
         return "wider"
     axis = components((stages[t] - stages[t].mean(axis=0)) * genes, 1, rng).sum(axis=1)
-    now, after = stages[t] @ axis, stages[min(t + 1, len(stages) - 1)] @ axis
+    places = [x @ axis for x in stages]
+    now, after = places[t], places[min(t + 1, len(stages) - 1)]
     if Groups.of(now).are_two or is_shell(stages[t] - stages[0].mean(axis=0), axis, rng):
         return "confounded"
-    moves_on = abs(after.mean() - now.mean()) > now.std() or Groups.of(after).has_valley
+    # A few leaders move each gene's mean too little to rule it out, but the module's clearly.
+    means, spread = np.array([own.mean() for own in places]), width(now)[0]
+    if movement(means, t) > STILL * spread and not leaps_after(means, spread, t):
+        return "in transit"
+    moves_on = abs(after.mean() - now.mean()) > spread or Groups.of(after).has_valley
     stays = t + 1 < len(stages) and not moves_on and module.sums.is_as_wide(t + 1, t)
     return "wider" if stays else "critical"
