@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
 from anndata import AnnData
 
 FORMAT_VERSION = 2
@@ -49,4 +50,6 @@ def upgraded(adata: AnnData, key: str, found: Mapping[str, Any]) -> Mapping[str,
     table = found.get("stages", found.get("cuts"))
     counts = adata.var.get(f"{key}_cells", []) if table is None else [table["n_cells"].sum()]
     added = {"kind": kind, "slots": slots, "fewest_cells": max(counts, default=0)}
+    if kind == "soft_mode":  # which compared neighbouring stages, and listed no events
+        added["events"] = pd.DataFrame()
     return {**found, "params": params, **added}

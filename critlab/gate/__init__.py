@@ -1,6 +1,6 @@
 """The one way in: the only code that knows about scales, gene names, stage order, array types."""
 
-from critlab.gate._course import MIN_CELLS, Course, Sample, time_course
+from critlab.gate._course import MIN_CELLS, PANEL, Course, Sample, time_course
 from critlab.gate._dates import short_dates, symbol_of_date
 from critlab.gate._expression import Expression, check_unchanged, expression, expression_of
 from critlab.gate._genes import (

@@ -73,7 +73,7 @@ def trajectory(table: pd.DataFrame, *, ax: Sequence[Axes] | None = None) -> Sequ
 def cut_stages(adata: AnnData, key: str = "cut_stage", *, ax: Axes | None = None) -> Axes:
     """Draw the cells along the time that `tl.cut_stages` cut, and return the axes.
 
-    Uneven stages, at which no rise can be called critical, are hatched.
+    Uneven stages, whose width the cut itself could explain, are hatched.
 
     Examples
     --------

@@ -5,14 +5,9 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from critlab import _results, gate
-from critlab.pl._style import COLOURS, NAMES, axes, plain, stage_ticks
+from critlab.errors import InputError
+from critlab.pl._style import COLOURS, NAMES, VERDICTS, axes, plain, stage_ticks
 
-_MARKS = {
-    "critical": ("*", 17, "red"),
-    "split": ("D", 9, "purple"),
-    "turned": ("s", 9, "green"),
-    "confounded": ("X", 11, "black"),
-}
 _MOST_DOTS = 300
 
 
@@ -26,7 +21,12 @@ def _draw_cells(ax: Axes, scores: np.ndarray, codes: np.ndarray, n_stages: int) 
 
 
 def stages(
-    adata: AnnData, key: str = "ccne", *, cells: bool = True, ax: Axes | None = None
+    adata: AnnData,
+    key: str = "ccne",
+    *,
+    cells: bool = True,
+    rise: bool = False,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw a detector's stage scores with their 95% intervals, verdicts and numbers of cells.
 
@@ -39,6 +39,8 @@ def stages(
     cells
         Whether to draw the cells' own scores behind the curve (at most 300 a stage, evenly
         spaced in rank).
+    rise
+        For default CCNE: draw the `rise` of each stage's module, which is what it tests.
     ax
         The axes to draw on, which are returned.
 
@@ -51,9 +53,15 @@ def stages(
     """
     result = _results.read(adata, key, *_results.DETECTOR)
     table, params = result["stages"], result["params"]
+    if rise:
+        if "rise" not in table:
+            raise InputError(f"{key!r} has no module whose rise could be drawn. Run default ccne.")
+        table = table.assign(
+            score=table["rise"], ci_low=table["rise_low"], ci_high=table["rise_high"]
+        )
     ax = axes(ax)
     x, score = np.arange(len(table)), table["score"].to_numpy()
-    if cells and f"obs/{key}" in result["slots"] and key in adata.obs:
+    if cells and not rise and f"obs/{key}" in result["slots"] and key in adata.obs:
         codes = gate.column(adata, params["stage_key"]).set_categories(table.index).codes
         _draw_cells(ax, adata.obs[key].to_numpy(), codes, len(table))
 
@@ -61,7 +69,7 @@ def stages(
     has_interval = table["ci_low"].notna().any()
     ax.vlines(x, table["ci_low"], table["ci_high"], color=colour, lw=2)
     ax.plot(x, score, "o-", color=colour, label="stage, 95% interval" if has_interval else "stage")
-    for verdict, (marker, size, shade) in _MARKS.items():
+    for verdict, (marker, size, shade) in VERDICTS.items():
         if (chosen := (table["verdict"] == verdict).to_numpy()).any():
             ax.plot(
                 x[chosen], score[chosen], marker, ms=size, color=COLOURS[shade], mec="white",
@@ -76,7 +84,10 @@ def stages(
     gap = "\n" if len(table) <= 12 else " "
     stage_ticks(ax, [f"{label}{gap}({n:,})" for label, n in table["n_cells"].items()])
     name = NAMES.get(params.get("detector", key), key)
-    ax.set(xlabel="Stage (cells)", ylabel=f"{plain(name)} score", xlim=(-0.5, len(table) - 0.5))
+    ax.set(xlabel="Stage (cells)", xlim=(-0.5, len(table) - 0.5))
+    ax.set_ylabel("Module's score over that expected" if rise else f"{plain(name)} score")
+    if rise or result["kind"] == "soft_mode":
+        ax.axhline(1, ls=":", lw=1, color=COLOURS["grey"])
     low, high = ax.get_ylim()
     ax.set_ylim(low, high + 0.16 * (high - low))  # room for the legend
     ax.legend(

@@ -18,6 +18,13 @@ COLOURS = {
     "grey": "#8C8C8C",
     "black": "#222222",
 }
+VERDICTS = {  # marker, its size, and colour
+    "critical": ("*", 17, "red"),
+    "split": ("D", 9, "purple"),
+    "in transit": (">", 10, "green"),
+    "wider": ("^", 10, "sky"),
+    "confounded": ("X", 11, "black"),
+}
 NAMES = {
     "ccne": "CCNE",
     "soft_mode": "Soft-mode",

@@ -20,7 +20,6 @@ DETECTORS = {"ccne": "CCNE", "soft_mode": "soft mode"}
 class Analysis:
     cells: Cells
     stage_key: str | None  # None: there are no stages, and the report is on potential alone
-    batch_key: str | None
     seed: int
     focus: str | None = None  # the stage whose genes are examined
     gene_key: str = "ccne"  # the detector that ranks them
@@ -171,7 +170,7 @@ def analyse(
             matrix = {name: cells.options[name] for name in ("layer", "scale")}
             tl.cut_stages(adata, stage, n_stages=cut, measured=measured, **matrix)
             stage = "cut_stage"
-        found = Analysis(cells, stage, batch, seed)
+        found = Analysis(cells, stage, seed)
         options = {**cells.options, "batch_key": batch, "rng": seed}
         if stage:
             tl.ccne(adata, stage, network=network, order=order, **options)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from critlab import __version__, tl
 from critlab.errors import examples
+from critlab.gate import PANEL
 from critlab.report.analysis import Analysis
 from critlab.report.page import Block, paragraphs, table
 
@@ -32,54 +33,41 @@ def _listed(labels: list[str]) -> str:
 
 
 def _agreement(ccne: list[str], mode: list[str]) -> tuple[str, str]:
-    if both := [stage for stage in mode if stage in ccne]:
-        return (
-            f"CCNE and the soft mode agree that {_listed(both)} is critical.",
-            "Cells there vary more, and do so along one shared direction. That is what a coming "
-            "transition looks like, and the strongest evidence that these two tests can give.",
-        )
     if mode:
-        other = f"calls {_listed(ccne)} instead" if ccne else "calls no stage"
+        other = "agrees" if set(ccne) == set(mode) else f"calls {_listed(ccne) or 'no stage'}"
         return (
             f"The soft mode calls {_listed(mode)} critical; CCNE {other}.",
-            "The soft mode is the more sensitive and the more specific test, so its call stands. "
-            "CCNE often misses a change that is confined to one module of genes.",
+            "The soft mode is the more sensitive test, and the only one that follows a fork.",
         )
     if ccne:
         return (
             f"CCNE calls {_listed(ccne)} critical; the soft mode does not agree.",
-            "Treat this as a weak lead. CCNE rises with variability of any origin, such as a "
-            "second cell type, a few odd cells, the cell cycle or a large drift in expression.",
+            "Treat this as a weak lead: CCNE also rises when genes grow noisier one by one.",
         )
-    return "No stage is critical.", "CCNE and the soft mode agree on that. It is a normal answer."
+    return "No stage is critical.", "Neither CCNE nor the soft mode finds a tipping point."
 
 
 def _tipping(found: Analysis) -> list[str | tuple[str, str]]:
-    ccne = found.stages("ccne")
-    confounded = _listed(list(ccne.index[ccne["verdict"] == "confounded"]))
+    ccne, mode = found.stages("ccne"), found.adata.uns["soft_mode"]
     replicates = (
         "Without replicate samples, the p-values speak of these cells only, not of what a new "
         "experiment would show."
     )
-    if found.batch_key:
+    if column := mode["input"]["replicates"]:
+        paired = ", in pairs" * mode["input"]["paired"]
         replicates = (
-            "CCNE's p-values allow for differences between batches where a stage has several. "
-            "Otherwise, and for the soft mode, they speak of these cells only."
+            f"The p-values allow for differences between the samples in {column!r}{paired}."
         )
-    mode = found.adata.uns["soft_mode"]["summary"]
-    cause = "sequencing depth" + ", or the way the stages were cut," * (
-        found.stage_key in found.adata.uns
-    )
-    depth = f"It rises at {confounded}, but {cause} could explain that."
+    confounded = _listed(list(ccne.index[ccne["verdict"] == "confounded"]))
+    causes = "sequencing depth, a second population or the way the stages were cut"
     first = ccne["score"].first_valid_index()
     return [
         _agreement(found.called("ccne"), found.called("soft_mode")),
-        ("Soft mode.", " ".join(mode.replace("No stage is critical. ", "").splitlines())),
-        ("CCNE.", depth if confounded else ""),
+        ("Soft mode.", " ".join(mode["summary"].replace("No stage is critical.", "").split())),
+        ("CCNE.", confounded and f"It rises at {confounded}, but {causes} could explain that."),
         (
             "Limits.",
-            f"The first stage, {first}, cannot be tested, since each is compared with the one "
-            f"before. {replicates}",
+            f"The first stage, {first}, has none before it to be tested against. {replicates}",
         ),
     ]
 
@@ -160,6 +148,8 @@ def methods(found: Analysis) -> Block:
     text = f"Data were analysed with critlab {__version__} (random seed {found.seed}). "
     if found.cells.options["scale"] == "linear":
         text += "Each cell was scaled to the median total and transformed as ln(1 + x). "
+        if found.stage_key and adata.n_vars <= PANEL:
+            text += "With so few genes, cells were not scaled for the stage comparisons. "
     if found.stage_key:
         params, given = adata.uns["ccne"]["params"], adata.uns["ccne"]["input"]
         network = params["network"]
@@ -174,11 +164,13 @@ def methods(found: Analysis) -> Block:
             "Stages were scored by cell-specific causal network entropy (CCNE; Zhong et al. 2025) "
             f"on {given['n_genes']:,} genes and {given['n_edges']:,} links of a background network "
             f"({network}). Unlike in the published procedure, scores were averaged over "
-            f"random groups of {params['group_size']} cells"
-            f"{' from one batch each' if found.batch_key else ''}, and each stage was compared "
-            "with the one before by a one-sided Welch test. Stages were also tested for a soft "
-            "mode: a direction of growing covariance, fitted on some cells and measured on the "
-            "others. Each test was Holm-corrected across stages at a level of 0.05. Signalling "
+            f"random groups of {params['group_size']} cells from one sample each. Half of the "
+            "cells chose the genes whose local score had risen most at equal mean expression, and "
+            "the other half tested that rise (one-sided, Holm-corrected). Stages were also tested "
+            "for a soft mode: a direction of growing covariance, fitted on some cells and measured "
+            "on the others against all earlier stages, allowing for the movement of the mean "
+            "(one-sided, weighted Bonferroni correction). Where two lasting groups formed, earlier "
+            "stages were tested along the axis between them. The level was 0.05. Signalling "
             "genes were the top 5% by score. Dark genes were found by a permutation test of the "
             "score and an equivalence test of expression. "
         )

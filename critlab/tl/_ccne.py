@@ -60,17 +60,22 @@ def ccne(
 
     where the :math:`P_j` are the shares of the :math:`Q` positive edge weights that leave the gene.
     A cell's score is the sum of its largest local scores, and a stage's the mean over its cells.
-    A high score means that cells differ from one another, for whatever reason. Compare stages
-    within one run only. No critical stage is a normal answer.
+    A high score means that cells differ from one another, for whatever reason.
+
+    That sum hides a module among thousands of genes, so the default tests another one. Half of the
+    cells choose the genes whose mean local score rose most since the earlier stages, among those
+    whose expression has stayed put. The other half measure the `rise` of those genes' summed local
+    scores, over what their mean expression would bring. No critical stage is a normal answer.
 
     Parameters
     ----------
     {adata, stage_key, network}
     method
         `"matched"` scores random groups of one size in every stage, thinned to one depth, and
-        tests each stage against the one before (Welch, one-sided, Holm-corrected).
+        tests the `rise` (one-sided, Holm-corrected, across samples if there are replicates).
         `"published"` scores each whole stage in row order and applies the paper's test.
-    {top_fraction}
+    top_fraction
+        The share of genes summed into a cell's score, and chosen for a module (at least ten).
     k
         The size of a neighbourhood. Left out, a tenth of the group.
     test
@@ -82,14 +87,18 @@ def ccne(
     -------
     :
         {stage slots, cell slots, gene slots, local slots}
+        - `varm["ccne_module"]`, by default: the share of the halves that chose a gene at a stage
+
+        The default's `stages` table also has `rise`, with its 95% interval `rise_low` to `rise_high`.
 
     Notes
     -----
     Both methods follow the authors' code, which adds the :math:`\sqrt{M}` to the paper's Eq. 3.
     They depart from it for a gene with one neighbour, which scores 0 as in the paper's Eq. 4;
     the code sums across cells there. The published p-values are not corrected, so `padj`
-    repeats them. Where there are no counts to thin (TPM), a rise that goes with a change in
-    detected genes is called "confounded".
+    repeats them. The default's verdicts are those of `soft_mode`, with a least rise of 1.1, but it
+    looks for no fork: a stage with two groups is "confounded". So is a rise that goes with a change
+    in detected genes, where there are no counts to thin (TPM).
 
     Examples
     --------

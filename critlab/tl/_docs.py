@@ -20,7 +20,8 @@ _PARAMETERS = {
     "scale": '`"linear"` (counts, TPM), `"log"`, or `"auto"` to judge by the values.',
     "order": "The stages from first to last, if their labels do not show it.",
     "species": '`"human"`, `"mouse"`, `"macaque"` or `"zebrafish"`, if gene names do not show it.',
-    "batch_key": "The column of `obs` with each cell's sample or batch. Groups never mix them.",
+    "batch_key": "The column of `obs` with each cell's sample. Stages are tested across samples.\n"
+    'Left out, it is `obs["file"]` if some stage has several files.',
     "keep_local": "Whether to store the local scores. Left out, they are if they fit in 400 MB.",
     "key_added": "The name, or the start of the name, of every slot written.",
     "rng": "The seed, or a generator to draw one from.",

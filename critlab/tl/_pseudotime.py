@@ -195,15 +195,15 @@ def cut_stages(
     """Cut a pseudotime, or a continuous time, into equally full stages C1, C2, ...
 
     A pseudotime sorts cells by the very expression that a detector then examines, so the cut
-    itself sets how wide each stage is. A stage is marked `uneven`, and a default detector calls a
-    rise there "confounded" and not critical, if
+    itself sets how wide each stage is. `soft_mode` and `ccne` look for the marks of that in the
+    cells, however the stages were made. The comparison detectors cannot, so their default calls a
+    rise "confounded" at a stage that is marked `uneven` here. That is so if
 
     - its width along the path differs from that of the stage before, 1.25-fold and beyond chance;
     - it is so wide that a cell 2 SDs to the side is a whole stage further from the start; or
     - it is the last, which collects the cells that lie far out in any direction.
 
-    The price is power: without a real clock, only a widening across a long path can be found.
-    The verdict "split" is not guarded: a stage that spans a gap does hold two groups of cells.
+    Without a real clock, a widening along the path cannot be told from a wider cut.
 
     Parameters
     ----------

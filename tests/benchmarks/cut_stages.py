@@ -1,7 +1,7 @@
 """False alarms and power when stages are cut from a pseudotime.
 
 Run ``python tests/benchmarks/cut_stages.py`` from the repository's root. It writes
-``data/benchmarks/cut_stages.csv``: for each scenario, detector and way of cutting, the runs with
+``data/benchmarks/cut_stages.csv``: for each scenario, clock and detector, the runs with
 any stage called critical and, where there is a widening, the runs in which its stage was called.
 """
 
@@ -81,30 +81,26 @@ def calls(scenario, seed):
     adata, network = simulate(scenario, seed)
     adata.obs["pseudotime"] = cl.tl.trajectory(adata, "start", root="early")["pseudotime"]
     for clock in ["pseudotime", "time"][: 1 + (SCENARIOS[scenario] or "drift" in scenario)]:
-        vetoes = {"plain quantiles": False}
-        for cut in ["cut_stages", "cut_stages, measured"][: 1 + (clock == "time")]:
-            cl.tl.cut_stages(adata, clock, n_stages=N_STAGES, measured="measured" in cut)
-            vetoes[cut] = adata.uns["cut_stage"]["cuts"]["uneven"]
-        # Under another name nothing is known of the cut, so one run serves all ways of cutting.
-        adata.obs["plain"] = adata.obs["cut_stage"]
-        widened = adata.obs["plain"][adata.obs["time"] // STAGE_SIZE == 3].mode()[0]
-        cl.tl.ccne(adata, "plain", network=network, keep_local=False, rng=seed)
-        cl.tl.soft_mode(adata, "plain", rng=seed)
-        for cut, veto in vetoes.items():
-            for detector in ("ccne", "soft_mode"):
-                critical = adata.uns[detector]["stages"]["critical"] & np.logical_not(veto)
-                found = SCENARIOS[scenario] and critical[widened]
-                yield scenario, clock, cut, detector, 1, critical.any(), found
+        # Plain labels: the detectors are told nothing of how they were made.
+        adata.obs["bin"] = pd.qcut(adata.obs[clock], N_STAGES, labels=False)
+        widened = adata.obs["bin"][adata.obs["time"] // STAGE_SIZE == 3].mode()[0]
+        cl.tl.ccne(adata, "bin", network=network, keep_local=False, rng=seed)
+        cl.tl.soft_mode(adata, "bin", n_plantings=0, rng=seed)
+        for detector in ("ccne", "soft_mode"):
+            verdicts = adata.uns[detector]["stages"]["verdict"]
+            any_call, split = verdicts.eq("critical").any(), verdicts.eq("split").any()
+            found = SCENARIOS[scenario] and verdicts.iloc[widened] == "critical"
+            yield scenario, clock, detector, 1, any_call, split, found
 
 
 def measure(seeds):
-    keys = ["scenario", "clock", "cut", "detector"]
+    keys = ["scenario", "clock", "detector"]
     rows = [row for scenario in SCENARIOS for seed in seeds for row in calls(scenario, seed)]
-    table = pd.DataFrame(rows, columns=[*keys, "runs", "any_call", "found"])
+    table = pd.DataFrame(rows, columns=[*keys, "runs", "any_call", "split", "found"])
     return table.groupby(keys, sort=False).sum()
 
 
 if __name__ == "__main__":
-    results = measure(range(100, 100 + N_RUNS))
+    results = measure(range(10_000, 10_000 + N_RUNS))
     results.to_csv(RESULTS)
     print(results.to_string())

@@ -96,6 +96,12 @@ def zreika2022(order=("0H", "24H", "48HDIFF")):
     return _course(np.log2(1 + table), table.columns, stage, "log", list(order), batch=batch)
 
 
+def larry2020():
+    """Mouse blood progenitors in culture, which have become several types by day 6."""
+    found = anndata.read_h5ad(files("larry2020")[0])
+    return _course(found.to_df(), found.var_names, found.obs["time_info"].astype(int), "linear")
+
+
 def _cellbench():
     def plates(kind):
         return [pd.read_csv(file, index_col=0) for file in files("cellbench") if kind in file.name]
