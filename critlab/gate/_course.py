@@ -10,8 +10,8 @@ from anndata import AnnData
 from scipy import sparse
 
 from critlab.errors import InputError, warn
-from critlab.gate import _genes, _network, _stages
-from critlab.gate._depth import Preparation, common_depths, poor_cells
+from critlab.gate import _batches, _genes, _network, _stages
+from critlab.gate._depth import POOR, Preparation, common_depths, poor_cells
 from critlab.gate._expression import Expression, expression
 from critlab.gate._matrix import Result
 from critlab.methods.rises import Replicates
@@ -180,26 +180,6 @@ def _samples(stages: np.ndarray, batches: np.ndarray, ranking: np.ndarray) -> li
     return sorted(found, key=lambda sample: sample.stage)
 
 
-def _replicate_files(adata: AnnData, stages: _stages.Stages, min_cells: int) -> np.ndarray | None:
-    """Batch numbers from `obs["file"]`, which `read` writes, if the files are replicates.
-
-    Files whose names differ only in the stage, such as d0_mouse1 and d2_mouse1, are one batch.
-    """
-    if "file" not in adata.obs:
-        return None
-    files = _stages.column(adata, "file")
-    cells = pd.DataFrame({"stage": stages.codes, "file": files.codes})
-    sizes = cells[stages.codes >= 0].value_counts()
-    per_stage = sizes[sizes >= min_cells].groupby("stage").size()
-    if files.isna().any() or len(per_stage) < len(stages.labels) or per_stage.max() < 2:
-        return None
-    names = {
-        (stage, file): files.categories[file].replace(stages.labels[stage], "", 1)
-        for stage, file in sizes.index
-    }
-    return pd.factorize(pd.MultiIndex.from_frame(cells).map(names.get))[0]
-
-
 def time_course(
     adata: AnnData,
     stage_key: str,
@@ -223,10 +203,10 @@ def time_course(
     stages = _stages.stages(adata, stage_key, order)
     if published and batch_key is not None:
         raise InputError("The published procedures know no batches. Leave out batch_key or method.")
-    batches = _stages.column(adata, batch_key).codes if batch_key else np.zeros(adata.n_obs, int)
-    is_open = not published and batch_key is None
-    if is_open and (files := _replicate_files(adata, stages, min_cells)) is not None:
-        batch_key, batches = "file", files
+    notes: list[str] = []
+    if not published and batch_key is None:
+        batch_key, notes = _batches.replicate_files(adata, stages, min_cells)
+    batches = _batches.numbers(adata, batch_key, stages)
 
     use = published | (values.gene_cells > 0)
     graph = _network.network(values.var, network, species, use) if use_network else None
@@ -244,7 +224,7 @@ def time_course(
         fingerprints = np.concatenate(list(values.matrix.map(prepare.fingerprints)))
         ranking = np.lexsort([stages.codes, values.detected, fingerprints])
 
-    notes, ranking = [], ranking[values.detected[ranking] > 0]
+    ranking = ranking[values.detected[ranking] > 0]
     found = _samples(stages.codes, batches, ranking)
     if (
         prepare.counts
@@ -272,14 +252,20 @@ def time_course(
         )
     if len(genes) < FEW_IN_NETWORK * np.count_nonzero(values.gene_cells) and network is None:
         notes.append(f"Only {len(genes)} genes reached the network. Check the gene names.")
-    for note in notes:
-        warn(note)
 
     if prepare.counts:
         totals = np.maximum(prepare.counts.totals, 1)
         depths = common_depths(totals, [sample.cells for sample in samples])
         typical = np.median(np.concatenate([depths[sample.cells] for sample in samples]))
         prepare = replace(prepare, keep=np.minimum(depths / totals, 1), factors=typical / depths)
+        cells = np.concatenate([sample.cells for sample in samples])
+        if (kept := depths[cells].sum() / totals[cells].sum()) < POOR:
+            notes.append(
+                f"Thinning all samples to the depth of the shallowest keeps {kept:.0%} of the "
+                "counts, which can hide a rise. Leave the shallow samples out, if you can."
+            )
+    for note in notes:
+        warn(note)
     species = species or _genes.detect_species(values.var)
     notes = [*values.notes, *notes]
     return Course(

@@ -100,7 +100,7 @@ def find_modules(
         mean, variance = np.moveaxis(np.array(moments), -1, 0)
         # A small sample can score 0 or look tidy by chance. So each is given one average cell's
         # worth of score, and its scatter is pooled with that of the median sample.
-        mean += (mean.mean() + 1e-12) / sizes
+        mean += mean.mean() / sizes + 1e-12
         usual = np.median(variance := variance.mean(axis=0))
         variance = np.maximum((variance + usual) / 2, usual)
         errors = np.mean(variance / mean**2, axis=0) / sizes + 1e-12

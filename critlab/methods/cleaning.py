@@ -32,15 +32,37 @@ class Stage:
         """With more covariates regressed out, and zeros for the genes that are False in `genes`."""
         design = np.column_stack([self.design, covariates])
         residuals = regress_out(self.residuals, design, self.typical)
-        residuals *= genes / inflation(self.design, self.typical)  # which it applied a second time
+        residuals /= inflation(self.design, self.typical)  # or the old design would count twice
+        residuals *= genes
         return replace(self, mean=self.mean * genes, residuals=residuals, design=design)
 
 
-def clean(x: np.ndarray, design: np.ndarray, sample: np.ndarray, rng: np.random.Generator) -> Stage:
-    """Regress the design out of one stage, unswayed by outlier cells."""
-    shifted = x - x[0]  # so that a constant gene leaves exact zeros, not rounding errors
-    typical = _typical(regress_out(shifted, design, np.ones(len(x), dtype=bool)), rng)
-    return Stage(x.mean(axis=0), regress_out(shifted, design, typical), design, typical, sample)
+def clean(
+    values: Sequence[np.ndarray],
+    designs: Sequence[np.ndarray],
+    samples: Sequence[np.ndarray],
+    rng: np.random.Generator,
+) -> list[Stage]:
+    """Regress each stage's design out of it, unswayed by outlier cells."""
+    stages, means = [], adjusted_means(values, designs)
+    for x, design, sample, mean in zip(values, designs, samples, means, strict=True):
+        shifted = x - x[0]  # so that a constant gene leaves exact zeros, not rounding errors
+        typical = _typical(regress_out(shifted, design, np.ones(len(x), dtype=bool)), rng)
+        stages.append(Stage(mean, regress_out(shifted, design, typical), design, typical, sample))
+    return stages
+
+
+def adjusted_means(values: Sequence[np.ndarray], designs: Sequence[np.ndarray]) -> np.ndarray:
+    """Stages by genes, as if every stage had the same mix of batches and covariates.
+
+    A change in the mix would otherwise count as movement.
+    """
+    mixes = np.array([design.mean(axis=0) for design in designs])
+    centred = [design - mix for design, mix in zip(designs, mixes, strict=True)]
+    products = sum(z.T.astype(x.dtype) @ x for z, x in zip(centred, values, strict=True))
+    effects = np.linalg.pinv(sum(z.T @ z for z in centred), rcond=1e-8) @ products
+    means = np.array([x.mean(axis=0) for x in values])
+    return means - ((mixes - mixes.mean(axis=0)) @ effects).astype(means.dtype)
 
 
 def regress_out(x: np.ndarray, design: np.ndarray, use: np.ndarray) -> np.ndarray:

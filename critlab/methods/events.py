@@ -41,7 +41,7 @@ def follow(search: Search) -> Findings:
     axes = [test for t in range(1, len(search.stages)) for test in search.axes(t)]
     found = interpret(search, axes)
     pairs = np.arange(search.n_splits) // 2
-    for part in range(SECOND_OPINIONS if pairs[-1] >= SECOND_OPINIONS else 0):
+    for part in range(SECOND_OPINIONS if pairs[-1] + 1 >= SECOND_OPINIONS else 0):
         profiles = [
             (test.stage, test.profile.part(pairs % SECOND_OPINIONS == part)) for test in axes
         ]
@@ -55,7 +55,7 @@ def interpret(search: Search, axes: list[Test]) -> Findings:
     axes, events = _adjusted(search, axes), list[Event]()
 
     def add(event: Event, t: int) -> None:
-        if not any(event.test.profile.is_same(known.test.profile, t) for known in events):
+        if not any(_is_part_of(known, event.test, t) for known in events):
             events.append(event)
 
     for test in axes:
@@ -63,8 +63,9 @@ def interpret(search: Search, axes: list[Test]) -> Findings:
             add(_look_back(search, parting), parting.seen)
     mixed = {t for e in events if e.parting for t in e.parting.stages}
     split = {t for e in events if e.parting and e.kind == "fork" for t in e.parting.stages}
+    events = [replace(e, verdict="split") if e.test.stage in split else e for e in events]
     rises = [_widening(search, test) for test in axes if test.padj < ALPHA]
-    # A run of rises along one axis is one event, at the last wide stage.
+    # A run of rises is one event, at the last wide stage.
     for event in sorted(rises, key=lambda e: (e.verdict != "critical", -e.test.stage)):
         if event.test.stage not in split:
             add(event, event.test.stage)
@@ -92,6 +93,14 @@ def interpret(search: Search, axes: list[Test]) -> Findings:
         t for e in events if e.other_stage is not None for t in (e.test.stage, e.other_stage)
     }
     return Findings(tests, verdicts, unsure, sorted(events, key=lambda event: event.test.stage))
+
+
+def _is_part_of(known: Event, test: Test, t: int) -> bool:
+    """Whether stage `t` is wide along a known event's axis, with no calm stage between the two."""
+    if not test.profile.is_same(known.test.profile, t):
+        return False
+    has_parted = known.parting is not None and t in known.parting.stages
+    return has_parted or not test.profile.narrows_between(t, known.test.stage)
 
 
 def _adjusted(search: Search, axes: list[Test]) -> list[Test]:

@@ -5,7 +5,7 @@ cells. The earlier stages are measured along it, as in SCUBA (Marco et al. 2014)
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -78,8 +78,17 @@ def find_parting(stages: Sequence[Stage], found: Profile, start: int) -> Parting
 
 def _between_groups(stages: Sequence[Stage], found: Profile, t: int) -> Profile:
     upper = found.positions[t] > found.groups[t].middle
-    axis = stages[t].residuals[upper].mean(axis=0) - stages[t].residuals[~upper].mean(axis=0)
-    return Profile.along(axis, stages, found.replicates)
+
+    def difference(cells: np.ndarray) -> np.ndarray:
+        up, down = (
+            own / np.maximum(own.sum(axis=1, keepdims=True), 1)
+            for own in (cells & upper, cells & ~upper)
+        )
+        return (up - down).astype(stages[t].residuals.dtype) @ stages[t].residuals
+
+    (axis,) = difference(np.ones((1, len(upper)), dtype=bool))
+    profile = Profile.along(axis, stages, found.replicates)
+    return replace(profile, refits=difference(~found.measuring[t]))
 
 
 def _was_there(profile: Profile, t: int) -> bool:

@@ -8,7 +8,15 @@ import numpy as np
 
 from critlab.methods.cleaning import Stage
 from critlab.methods.populations import Groups
-from critlab.methods.rises import Replicates, Spreads, leaps_after, movement
+from critlab.methods.rises import (
+    GEOMETRIC,
+    MIN_EFFECT,
+    POOLED,
+    Replicates,
+    Spreads,
+    leaps_after,
+    movement,
+)
 from critlab.methods.soft_mode import GAUSSIAN_ERROR, carriers, own_noise, width
 from critlab.methods.stages import UNTESTED, Estimate
 
@@ -21,6 +29,7 @@ class Profile:
     directions: np.ndarray
     measuring: Sequence[np.ndarray]
     replicates: Replicates
+    refits: np.ndarray | None = None  # of a given axis, to parts of the cells
 
     @classmethod
     def along(cls, axis: np.ndarray, stages: Sequence[Stage], replicates: Replicates) -> "Profile":
@@ -40,6 +49,11 @@ class Profile:
     @cached_property
     def loading(self) -> np.ndarray:
         return carriers(self.directions)[0]
+
+    @property
+    def carriers(self) -> tuple[np.ndarray, int]:
+        """The share of the fits in which each gene carries the axis, and how many genes do."""
+        return carriers(self.directions if self.refits is None else self.refits)[1:]
 
     @cached_property
     def positions(self) -> list[np.ndarray]:
@@ -85,8 +99,8 @@ class Profile:
         return np.array([own_noise(stage, cells, self.directions) for stage, cells in pairs])
 
     def _order(self, t: int) -> int:
-        """A switch shows that a rise had come to its end, so the rise may have been a long one."""
-        return 0 if self.switches_after(t) else 2
+        """How earlier widths are averaged. Before a switch, a rise may have been a gradual one."""
+        return GEOMETRIC if self.switches_after(t) else POOLED
 
     def at_rest(self, t: int) -> np.ndarray:
         """The earlier width, and whatever the genes have since gained one by one."""
@@ -129,6 +143,13 @@ class Profile:
         """Whether the mean then moves on by more than the stage's own width."""
         step = self.means[min(t + 1, len(self.stages) - 1)] - self.means[t]
         return bool(abs(step.mean()) > self.widths.by_stage[t].mean())
+
+    def narrows_between(self, t: int, other: int) -> bool:
+        """Whether some stage between two others is clearly narrower than both."""
+        widths, (first, last) = self.widths.by_stage.mean(axis=1), sorted([t, other])
+        lower = first if widths[first] < widths[last] else last
+        narrow = (s for s in range(first + 1, last) if widths[s] * MIN_EFFECT < widths[lower])
+        return any(not self.widths.is_as_wide(s, lower) for s in narrow)
 
     def stays_wide(self, t: int) -> bool:
         """Whether the next stage is in the same place and as wide, so that `t` is not the last."""

@@ -13,7 +13,8 @@ from critlab.methods.stages import ALPHA, Estimate
 MIN_EFFECT = 1.25  # our choice: with many cells, far smaller rises are significant too
 # Between these adjusted p-values, another seed or a few other cells could change the verdict.
 BORDERLINE = (ALPHA / 5, ALPHA * 4)
-LEAP = 20  # widths, a gap that cells whose speeds differ by a quarter hardly ever leave
+LEAP = 20  # widths. If speeds differed by a quarter, some cells would be caught in so long a step.
+POOLED, GEOMETRIC = 2, 0  # orders of a power mean
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,11 @@ class Spreads:
         scatter = np.sum((self.replicates.to_residual @ self.logs.mean(axis=0)) ** 2)
         return bool(stats.chi2.sf(scatter / self.variances.mean(), self.replicates.df) < ALPHA)
 
-    def earlier(self, t: int, order: int = 2) -> np.ndarray:
+    def earlier(self, t: int, order: int = POOLED) -> np.ndarray:
         """For each split, the spread of the stages before `t`: their power mean of this order.
 
-        Order 2 pools variances, in which a quiet stage counts for little.
-        Order 0 is the geometric mean, in which the top of a gradual rise counts for little.
+        In pooled variances, a quiet stage counts for little.
+        In the geometric mean, the top of a gradual rise counts for little.
         """
         weights, spreads = self.n_cells[:t] / self.n_cells[:t].sum(), self.by_stage[:t]
         return (
@@ -85,7 +86,7 @@ class Spreads:
             else np.exp(weights @ np.log(spreads))
         )
 
-    def rise(self, t: int, expected: np.ndarray, order: int = 2) -> Estimate:
+    def rise(self, t: int, expected: np.ndarray, order: int = POOLED) -> Estimate:
         """ln(spread at `t` / `expected`), where `expected` rests on `earlier(t, order)`.
 
         The error is that of one split. An average cannot vary more than its terms do, so this is

@@ -46,7 +46,7 @@ class Search:
         return [split_cells(stage, self.n_splits, self.rng) for stage in self.stages]
 
     @cached_property
-    def n_uneven(self) -> int:
+    def n_differing(self) -> int:
         """How many leading programmes differ in width between replicates; at least one."""
         pooled = np.vstack([stage.residuals[stage.typical] for stage in self.stages])
         axes = components(pooled, N_COMPONENTS, self.rng).T
@@ -54,8 +54,8 @@ class Search:
         return max(sum(profile.widths.replicates_differ for profile in profiles), 1)
 
     def pvalue(self, rise: Estimate) -> float:
-        """Where replicates set the error, the search had each uneven programme to choose from."""
-        return rise.pvalue() * (self.n_uneven if rise.df == self.replicates.df else 1)
+        """Corrected, where replicates set the error, for each programme in which they differ."""
+        return rise.pvalue() * (self.n_differing if rise.df == self.replicates.df else 1)
 
     def test(self, t: int, profile: Profile, rise: Estimate) -> Test:
         return Test(t, profile, rise, min(self.pvalue(rise) * self.n_tests, 1))

@@ -20,7 +20,7 @@ GAUSSIAN_WIDTH, GAUSSIAN_ERROR = 0.657, 0.86  # what the sums in `width` come to
 
 
 def split_cells(stage: Stage, n_splits: int, rng: np.random.Generator) -> np.ndarray:
-    """Splits by cells: True for the cells that measure. In each pair of splits, every cell does."""
+    """A row for each split: True for the cells that measure. Every cell does, in each pair."""
     measuring = np.empty((n_splits, len(stage.sample)), dtype=bool)
     for sample in np.unique(stage.sample):
         n = np.count_nonzero(own := stage.sample == sample)
@@ -50,14 +50,14 @@ def growing_direction(before: np.ndarray, now: np.ndarray, rng: np.random.Genera
 def find_directions(
     stages: Sequence[Stage], measuring: Sequence[np.ndarray], t: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Splits by genes: the v of stage `t` against all earlier stages, turned to point one way."""
+    """A row for each split: the v of stage `t` against all earlier ones, all pointing one way."""
     directions = []
     for split in range(len(measuring[t])):
         fitting = [~own[split] & s.typical for s, own in zip(stages, measuring, strict=True)]
         before = np.vstack([stages[s].residuals[fitting[s]] for s in range(t)])
         # Regressed again, so that these cells owe nothing to those that will measure.
         now, cells = stages[t], fitting[t]
-        centred = regress_out(now.residuals[cells], now.design[cells], cells[cells])
+        centred = regress_out(now.residuals[cells], now.design[cells], now.typical[cells])
         directions.append(growing_direction(before, centred, rng))
     found = np.array(directions)
     agreement = np.linalg.eigh(found @ found.T)[1][:, -1:]

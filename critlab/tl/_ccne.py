@@ -28,7 +28,8 @@ def _fewest_cells(params: Params) -> int:
     check_count("k", k, 1)
     if params["method"] != "published" and k + 2 > LARGEST_GROUP:
         raise InputError("k must be under 63, since matched groups have at most 64 cells.")
-    return k + 2  # the cell, its neighbours, and one that is not
+    fewest = k + 2  # the cell, its neighbours, and one that is not
+    return fewest if params["method"] == "published" else max(fewest, 2 * 4)  # halves, with k = 2
 
 
 @detector(uses_network=True, has_local_scores=True, fewest_cells=_fewest_cells)
@@ -89,7 +90,7 @@ def ccne(
         {stage slots, cell slots, gene slots, local slots}
         - `varm["ccne_module"]`, by default: the share of the halves that chose a gene at a stage
 
-        The default's `stages` table also has `rise`, with its 95% interval `rise_low` to `rise_high`.
+        The default's `stages` table also has `rise`, with its 95% limits `rise_low`, `rise_high`.
 
     Notes
     -----
@@ -129,8 +130,7 @@ def _test_modules(run: Run, directed: np.ndarray, table: pd.DataFrame) -> _resul
     course = run.course.subsample(MOST_CELLS, rng)
     cells = [sample.cells for sample in course.samples]
     samples = list(course.gather(lambda _, x: x.astype(np.float32).toarray(), cells, run.seed))
-    pairs = list(zip(samples, course.samples, strict=True))
-    stages = [np.vstack([x for x, sample in pairs if sample.stage == t]) for t in course.tested]
+    stages = _without_offsets(course, samples)
     size = min(LARGEST_GROUP, min(map(len, samples)) // 2)
     # With a single neighbour, every weight is 0.
     k = int(np.clip(run.params["k"] or method_ccne.neighbourhood_size(size), 2, max(size - 2, 2)))
@@ -158,6 +158,17 @@ def _test_modules(run: Run, directed: np.ndarray, table: pd.DataFrame) -> _resul
     chosen[:, course.tested[1:]] = np.transpose([module.chosen for module in modules])
     name = f"varm/{run.key}_module"
     return {name: run.gene_slots(chosen, module=chosen)[name]}
+
+
+def _without_offsets(course: gate.Course, samples: list[np.ndarray]) -> list[np.ndarray]:
+    """Each stage's cells, with all of its samples moved to one mean."""
+    own = [x.mean(axis=0) for x in samples]
+    common = (course.replicates.to_stage @ own).astype(np.float32)
+    parts = list(zip(course.samples, samples, own, strict=True))
+    return [
+        np.vstack([x + (target - mean) for sample, x, mean in parts if sample.stage == t])
+        for t, target in zip(course.tested, common, strict=True)
+    ]
 
 
 @shared_docs

@@ -151,6 +151,7 @@ class Run:
             "scale": course.expression.scale,
             "order": course.stages.labels,
             "species": course.species,
+            "batch_key": course.batch_key,
             "network": network and network.name,
         }
         record["input"] = {

@@ -55,7 +55,7 @@ def soft_mode(
     them, without :math:`d`. The verdicts are:
 
     - ``critical``: the last wide stage of one population, at least `min_effect` times too wide;
-    - ``split``: the population has forked, so the decision was taken earlier;
+    - ``split``: the population has forked earlier; to test such a stage, run each fate by itself;
     - ``in transit``: wider, but no more than movement explains;
     - ``wider``: a real rise, but too small, or not the last of its run, or a return to normal;
     - ``confounded``: a second population, depth, or the way the stages were cut could explain it;
@@ -109,7 +109,8 @@ def soft_mode(
     Notes
     -----
     This test is critlab's own. An axis points from the earlier stages to the later ones.
-    P-values are one-sided and conservative, and `padj` corrects for the number of stages.
+    P-values are one-sided and conservative, and `padj` corrects for the number of stages; at a fork
+    it need not, since later cells chose both the axis and the stage.
     Without replicates they speak only of these cells. Noise pulls the score below the true factor.
     A fold towards which the mean moves further than the cells spread is called "in transit", unless
     a leap follows. Groups that overlap, or hold under a tenth of the cells, count as one.
@@ -132,7 +133,8 @@ def soft_mode(
         raise InputError(f"min_effect is a ratio of SDs, of 1 or more; it is {min_effect!r}.")
     covariates = [covariates] if isinstance(covariates, str) else list(covariates)
     run.params["covariates"] = covariates or None
-    run.params["cell_cycle"] = cell_cycle if isinstance(cell_cycle, bool) else gene_list(cell_cycle)
+    is_switch = isinstance(cell_cycle, bool | np.bool_)
+    run.params["cell_cycle"] = bool(cell_cycle) if is_switch else gene_list(cell_cycle)
 
     generator = np.random.default_rng([run.seed, 0])
     course = run.course.subsample(MOST_CELLS, generator)
@@ -141,12 +143,8 @@ def soft_mode(
     programmes = inputs.programmes(course, run.params["cell_cycle"])
     scored = np.asarray(~programmes.any(axis=0))
     values = inputs.values(course, run.seed)
-    stages = [
-        cleaning.clean(
-            x, inputs.design(adata, course, t, covariates), inputs.samples(course, t), generator
-        )
-        for t, x in zip(course.tested, values, strict=True)
-    ]
+    samples = [inputs.samples(course, t) for t in course.tested]
+    stages = cleaning.clean(values, inputs.designs(adata, course, covariates), samples, generator)
     nuisance = cleaning.programme_axes(stages, programmes, generator)
     stages = [stage.without(stage.residuals @ nuisance, scored) for stage in stages]
     depths = [course.expression.detected[course.cells(t)] for t in course.tested]
@@ -170,9 +168,10 @@ def soft_mode(
     along = np.full((adata.n_obs, len(shown)), np.nan)
     if len(whole.cells()) > len(course.cells()):
         projected = inputs.values(whole, run.seed, np.hstack([loadings, nuisance]))
-        for t, both in zip(whole.tested, projected, strict=True):
+        designs = inputs.designs(adata, whole, covariates)
+        for t, both, design in zip(whole.tested, projected, designs, strict=True):
             x, activity = np.hsplit(both, [len(shown)])
-            design = np.hstack([inputs.design(adata, whole, t, covariates), activity])
+            design = np.hstack([design, activity])
             along[whole.cells(t)] = cleaning.regress_out(x, design, np.ones(len(x), dtype=bool))
     for place, t in enumerate(course.tested):
         along[course.cells(t)] = (

@@ -13,10 +13,10 @@ from critlab.methods import planting
 DOUBLE_PRECISION_UP_TO = 5_000_000  # values: 40 MB
 
 
-def design(adata: AnnData, course: gate.Course, stage: int, covariates: list[str]) -> np.ndarray:
-    """A stage's cells by what is regressed out of them: their batches and the covariates."""
-    sizes = [len(sample.cells) for sample in course.samples if sample.stage == stage]
-    columns, cells = [np.repeat(np.eye(len(sizes)), sizes, axis=0)], course.cells(stage)
+def designs(adata: AnnData, course: gate.Course, covariates: list[str]) -> list[np.ndarray]:
+    """Each stage's cells by what is regressed out of them: their batches and the covariates."""
+    batches = np.concatenate([np.full(len(s.cells), s.batch) for s in course.samples])
+    columns, cells = [pd.get_dummies(batches).to_numpy(float)], course.cells()
     for name in covariates:
         labels, values = gate.column(adata, name)[cells], adata.obs[name].iloc[cells]
         if labels.isna().any() or values.isin([np.inf, -np.inf]).any():
@@ -26,13 +26,15 @@ def design(adata: AnnData, course: gate.Course, stage: int, covariates: list[str
             columns.append((numbers - numbers.min()) / (np.ptp(numbers) or 1))
         else:
             columns.append(pd.get_dummies(labels.remove_unused_categories()).to_numpy(float))
-    matrix = np.hstack(columns)
-    if matrix.shape[1] > len(cells) / 4:
-        raise InputError(
-            f"Stage {course.stages.labels[stage]} has too few cells ({len(cells)}) for "
-            f"{matrix.shape[1]} batches and covariate levels. Give fewer, and numbers as numbers."
-        )
-    return matrix
+    matrix, stages = np.hstack(columns), course.stages.codes[cells]
+    found = [matrix[stages == t] for t in course.tested]
+    for t, design in zip(course.tested, found, strict=True):
+        if (n_levels := design.any(axis=0).sum()) > len(design) / 4:
+            raise InputError(
+                f"Stage {course.stages.labels[t]} has too few cells ({len(design)}) for "
+                f"{n_levels} batches and covariate levels. Give fewer, and numbers as numbers."
+            )
+    return found
 
 
 def programmes(course: gate.Course, cell_cycle: bool | Sequence[str]) -> np.ndarray:

@@ -10,7 +10,6 @@ from critlab import _results, gate
 from critlab.methods.events import Findings
 from critlab.methods.planting import EFFECTS
 from critlab.methods.search import Test
-from critlab.methods.soft_mode import carriers
 from critlab.tl._detector import Run
 
 GENES_NAMED = 5  # at each end of an axis
@@ -32,7 +31,7 @@ def stage_table(course: gate.Course, found: Findings) -> pd.DataFrame:
     """One row for each stage, also for those that were left out."""
     labels, rows = pd.Index(course.stages.labels, name="stage"), {}
     for t, test in found.tests.items():
-        loading, stability, n_genes = carriers(test.profile.directions)
+        loading, (stability, n_genes) = test.profile.loading, test.profile.carriers
         rows[labels[course.tested[t]]] = _figures(test) | {
             "critical": found.verdicts[t] == "critical",
             "verdict": found.verdicts[t],
@@ -75,7 +74,7 @@ def slots(run: Run, tests: list[Test], loadings: np.ndarray, along: np.ndarray) 
     places, distance = np.full((len(cells), len(labels)), np.nan), np.full(len(cells), np.nan)
     loading[:, tested], places[:, tested] = loadings[:, :n], along[:, :n]
     for stage, test in zip(tested, tests, strict=True):
-        stability[:, stage] = carriers(test.profile.directions)[1]
+        stability[:, stage] = test.profile.carriers[0]
         own = places[course.cells(stage), stage]
         expected = test.profile.widths.by_stage[test.stage].mean() / np.exp(test.rise.score)
         distance[course.cells(stage)] = abs(own - np.median(own)) / expected
@@ -96,11 +95,13 @@ def summary(stages: pd.DataFrame, events: pd.DataFrame, n_planted: int) -> str:
     tested = stages[stages["verdict"] != "too few cells"]
     for before, now in zip(tested.index, tested[1:].itertuples(), strict=False):
         if now.borderline and now.Index not in [*events["stage"], *events["or_stage"]]:
-            lines.append(f"Stage {now.Index} is borderline (adjusted p = {now.padj:.2g}).")
+            lines.append(f"The verdict on {now.Index}, {now.verdict}, is borderline.")
         if now.jumped:
             lines.append(f"The state jumped between {before} and {now.Index}: sample there.")
     if not stages["critical"].any():
         lines += ["No stage is critical.", *_power(stages["detectable"].dropna(), n_planted)]
+    if stages["verdict"].eq("split").any():
+        lines.append("To test the stages after a fork, run each fate by itself.")
     return "\n".join(lines)
 
 
@@ -114,6 +115,8 @@ def _sentences(event: Any) -> Iterator[str]:
     if event.verdict == "critical":
         then = {"switch": ", and then the state moves on", "widening": ", with no switch seen yet"}
         yield f"Stage {event.stage} is critical: it is {size}{then.get(event.kind, '')}."
+    elif event.verdict == "split" and event.kind == "fork":
+        yield f"That is a further fork, after {event.stage}."
     elif event.kind == "fork":
         yield f"The fork comes after {event.stage}, which gives no clear warning of it."
     elif event.kind == "second population":
@@ -133,7 +136,7 @@ def _sentences(event: Any) -> Iterator[str]:
 def _power(detectable: pd.Series, n_planted: int) -> Iterator[str]:
     module = f"a module of {n_planted} random genes, planted in these cells"
     seen, blind = detectable[np.isfinite(detectable)], detectable.index[np.isinf(detectable)]
-    where = f"at {', '.join(seen.index)}" if len(blind) else "at every tested stage"
+    where = f"at {', '.join(seen.index)}"
     if len(seen):
         yield f"A {seen.max():g}-fold widening of {module}, was reliably found {where}."
     if len(blind):
