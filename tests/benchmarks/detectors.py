@@ -36,7 +36,7 @@ SIMULATED_OPTIONS = {
 }
 CHANGING_NULLS = [name for name in cl.sim.NULLS if name != "no_change"]
 MANY_GENES = ("no_change", *EFFECTS, *SHUFFLES)  # have 1,500; the others 300, to save time
-COMPARED = ("no_change", "mixed", "doubled", "tripled")
+COMPARED = ("no_change", "mixed", "tripled", "doubled")
 
 # Each part of the benchmark: its detectors, and the courses that they run on.
 PARTS = {
