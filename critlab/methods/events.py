@@ -7,7 +7,6 @@ import numpy as np
 from critlab.methods.cuts import are_sorted
 from critlab.methods.forks import Parting, find_parting
 from critlab.methods.populations import Groups
-from critlab.methods.rises import is_borderline
 from critlab.methods.search import Search, Test
 from critlab.methods.stages import ALPHA
 
@@ -88,7 +87,7 @@ def interpret(search: Search, axes: list[Test]) -> Findings:
         else:
             verdicts[t] = "wider"
     events += _widest_of_each_run(transits)
-    unsure = {t for t, test in tests.items() if t not in split and is_borderline(test.padj)}
+    unsure = {t for t, test in tests.items() if t not in split and search.is_borderline(test)}
     unsure |= {
         t for e in events if e.other_stage is not None for t in (e.test.stage, e.other_stage)
     }

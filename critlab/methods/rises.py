@@ -11,8 +11,6 @@ from scipy import stats
 from critlab.methods.stages import ALPHA, Estimate
 
 MIN_EFFECT = 1.25  # our choice: with many cells, far smaller rises are significant too
-# Between these adjusted p-values, another seed or a few other cells could change the verdict.
-BORDERLINE = (ALPHA / 5, ALPHA * 4)
 LEAP = 20  # widths. If speeds differed by a quarter, some cells would be caught in so long a step.
 POOLED, GEOMETRIC = 2, 0  # orders of a power mean
 
@@ -127,7 +125,3 @@ def leaps_after(means: np.ndarray, width: np.ndarray, t: int) -> np.ndarray:
     """
     ahead = np.abs(means[min(t + 1, len(means) - 1)] - means[t])
     return ahead > np.maximum(movement(means, t), LEAP * width)
-
-
-def is_borderline(padj: float) -> bool:
-    return BORDERLINE[0] < padj < BORDERLINE[1]

@@ -14,6 +14,8 @@ from critlab.methods.soft_mode import find_directions, split_cells
 from critlab.methods.stages import ALPHA, Estimate
 
 MOST_AXES = 3  # at one stage: cells in transit and a second population can each hide another axis
+# So near to a threshold, another seed or a few other cells could change the verdict.
+NEAR_ALPHA, NEAR_EFFECT = (ALPHA / 5, ALPHA * 4), 0.05
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,12 @@ class Search:
 
     def is_clear(self, test: Test) -> bool:
         return test.padj < ALPHA and test.rise.score >= np.log(self.min_effect)
+
+    def is_borderline(self, test: Test) -> bool:
+        """Whether a rise is near the line, in its p-value or in its size."""
+        size = min(test.rise.score, np.log(test.profile.widths.over_first(test.stage)))
+        is_near = test.padj < ALPHA and abs(size - np.log(self.min_effect)) < NEAR_EFFECT
+        return bool(is_near or NEAR_ALPHA[0] < test.padj < NEAR_ALPHA[1])
 
     def verdict(self, test: Test, *, is_last: bool = False) -> str:
         """What a rise deserves. `is_last`: no later stage has one population along this axis."""

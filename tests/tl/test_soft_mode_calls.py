@@ -9,7 +9,7 @@ from scipy import sparse
 
 import critlab as cl
 from critlab.errors import CritlabWarning, InputError
-from critlab.tl import _soft_mode_input
+from critlab.tl import _soft_mode
 
 
 def simulated(scenario="fold", **options):
@@ -17,7 +17,7 @@ def simulated(scenario="fold", **options):
 
 
 def run(adata, **options):
-    cl.tl.soft_mode(adata, "stage", **options)
+    cl.tl.soft_mode(adata, "stage", **{"n_plantings": 0} | options)
     return adata.uns["soft_mode"]["stages"]
 
 
@@ -43,7 +43,13 @@ def branch():
 def test_the_stage_before_the_fates_part_is_critical(branch):
     verdicts = branch.uns["soft_mode"]["stages"]["verdict"].tolist()
     assert verdicts == ["not tested", "no rise", "no rise", "critical", "split", "split"]
-    assert "By stage t4 there are two populations" in branch.uns["soft_mode"]["summary"]
+    (event,) = branch.uns["soft_mode"]["events"].itertuples()
+    assert (event.kind, event.stage, event.parted, event.borderline) == ("fork", "t3", "t4", False)
+    up, down = (
+        branch.var.loc[g.split(", "), "loading"] for g in (event.genes_up, event.genes_down)
+    )
+    assert (np.outer(up, down) < 0).all()
+    assert "By t4 the cells have forked" in branch.uns["soft_mode"]["summary"]
 
 
 def test_genes_and_cells_follow_the_truth(branch):
@@ -52,6 +58,7 @@ def test_genes_and_cells_follow_the_truth(branch):
     assert abs(branch.varm["soft_mode_loading"]["t3"].corr(branch.var["loading"])) > 0.9
     stability = branch.varm["soft_mode_stability"]["t3"]
     assert stability[module].mean() > 0.9 > 0.1 > stability[~module].mean()
+    assert stability.nunique() > 2
     assert abs(branch.obsm["soft_mode"]["t3"].corr(branch.obs["state"])) > 0.95
     assert branch.obs["soft_mode"][cells].corr(branch.obs["state"].abs()) > 0.9
     assert branch.var["soft_mode_scored"].equals(~branch.var["cell_cycle"])
@@ -71,22 +78,40 @@ def test_eight_genes_are_enough_but_one_is_no_mode():
 
 def test_a_trifle_among_many_cells_is_not_critical():
     adata = gaussian([1, 1.15], n_cells=4000)
-    assert run(adata)["verdict"].iloc[1] == "slight rise"
+    assert run(adata)["verdict"].iloc[1] == "wider"
     assert called(adata, min_effect=1) == ["1"]
 
 
-def test_a_second_cell_type_is_split():
-    assert run(simulated("second_type"))["verdict"].tolist()[2:] == ["no rise"] + 3 * ["split"]
+def test_a_second_cell_type_is_no_fork():
+    table = run(adata := simulated("second_type"))
+    assert not table["verdict"].isin(["critical", "split"]).any()
+    events = adata.uns["soft_mode"]["events"]
+    assert events[["kind", "stage"]].to_numpy().tolist() == [["second population", "t3"]]
 
 
-def test_a_jump_says_where_to_sample_and_what_could_have_been_seen():
+def test_a_jump_says_where_to_sample():
     table = run(adata := simulated("jump"))
     assert table["jumped"].tolist() == [False, False, False, True, False, False]
     assert "between t2 and t3: sample there" in adata.uns["soft_mode"]["summary"]
-    assert f"A {table['detectable'].max():.1f}-fold" in adata.uns["soft_mode"]["summary"]
-    # exp((t(0.99) + t(0.8)) x 0.86 x sqrt(1/44 + 1/71)), for 45 and 72 measuring cells, is 1.69.
-    # Tails that are heavier than a Gaussian's add to it.
-    assert 1.68 < table.loc["t3", "detectable"] < 1.85
+
+
+@pytest.mark.parametrize("depth", [1, 0.15])
+def test_what_is_said_to_be_detectable_is_found_when_it_is_simulated(depth):
+    def course(effect, seed):
+        adata = simulated(sizes=(80, 80), at=1, effect=effect, module_size=50, rng=seed)
+        adata.X = np.random.default_rng(0).binomial(adata.X.astype(int), depth)
+        return adata
+
+    effect = run(null := course(1, 0), n_plantings=10)["detectable"].iloc[1]
+    assert f"A {effect:g}-fold widening" in null.uns["soft_mode"]["summary"]
+    assert sum(called(course(effect, seed)) == ["t1"] for seed in range(1, 11)) >= 8
+
+
+def test_cells_that_could_show_nothing_say_so():
+    adata = simulated("no_change", sizes=(20, 20), at=1)
+    adata.X = np.random.default_rng(0).binomial(adata.X.astype(int), 0.01)
+    assert run(adata, n_plantings=10)["detectable"].iloc[1] == np.inf
+    assert "was often missed" in adata.uns["soft_mode"]["summary"]
 
 
 def test_outliers_do_not_hide_the_mode():
@@ -94,12 +119,6 @@ def test_outliers_do_not_hide_the_mode():
     odd = np.flatnonzero(adata.obs["stage"].isin(["t2", "t3"]))[::25]
     adata.X[odd] = np.rint(adata.X[odd] * rng.lognormal(0, 1.5, adata.n_vars))
     assert called(adata) == ["t3"]
-
-
-def test_spread_that_only_changes_direction_has_turned():
-    adata = gaussian([1.5, 1.5])
-    adata.X[150:] = adata.X[150:, ::-1]
-    assert run(adata)["verdict"].iloc[1] == "turned"
 
 
 @pytest.mark.parametrize(
@@ -182,7 +201,7 @@ def test_the_most_variable_genes_are_those_of_any_one_stage():
 
 
 def test_a_large_stage_is_tested_on_a_part_and_placed_whole(monkeypatch):
-    monkeypatch.setattr(_soft_mode_input, "MOST_CELLS", 200)
+    monkeypatch.setattr(_soft_mode, "MOST_CELLS", 200)
     adata = gaussian([0.5, 1.5], n_cells=600)
     adata.obs["batch"] = np.arange(1200) % 2
     adata.X[1::2, :20] += 3
@@ -214,9 +233,9 @@ def test_results_survive_a_file_and_can_be_drawn(tmp_path):
     pd.testing.assert_frame_equal(again.uns["soft_mode"]["stages"], table, check_dtype=False)
     ax = cl.pl.soft_mode(again)
     ax.figure.canvas.draw()
-    np.testing.assert_allclose(
-        ax.collections[0].get_offsets()[:, 1], adata.obsm["soft_mode"].iloc[:, 3]
-    )
+    drawn = np.concatenate([dots.get_offsets()[:, 1] for dots in ax.collections])
+    assert np.isin(adata.obsm["soft_mode_events"]["0"], drawn).all()
+    assert again.uns["soft_mode"]["events"]["parted"].tolist() == [table.index[4]]
     with pytest.raises(InputError, match="stage"):
         cl.pl.soft_mode(again, table.index[0])
     plt.close("all")
@@ -233,6 +252,7 @@ def test_results_survive_a_file_and_can_be_drawn(tmp_path):
         ({"cell_cycle": list(map(str, range(59)))}, "needs two genes"),
         ({"min_effect": 0.5}, "min_effect"),
         ({"n_splits": 1}, "n_splits"),
+        ({"n_plantings": -1}, "n_plantings"),
     ],
 )
 def test_bad_options_write_nothing(options, message):
