@@ -23,6 +23,9 @@ MIN_RISE = 1.1  # a shared SD that grows 1.5-fold raises each of its genes' SDs 
 STILL = 0.5  # SDs: a gene whose mean has moved further is in transit, and is not chosen
 FEWEST_GENES = 10  # in a module, since the local scores of fewer are 0 in most cells
 GENES_PER_BIN = 50  # give the typical score at one level of expression to about 10%
+# The fewest that give a weight, in groups of ten times as many cells. With more, nearly every edge
+# has a weight already, and the further ones that correlation adds lower the entropy.
+NEIGHBOURS = 2
 ROUNDS = 3  # of halving the cells, so that the luck of one draw has little say
 
 Half = list[np.ndarray]  # for each sample: local scores, as cells by genes

@@ -151,7 +151,9 @@ class Profile:
         narrow = (s for s in range(first + 1, last) if widths[s] * MIN_EFFECT < widths[lower])
         return any(not self.widths.is_as_wide(s, lower) for s in narrow)
 
-    def stays_wide(self, t: int) -> bool:
+    def stays_wide(self, t: int, errors: float = 2) -> bool:
         """Whether the next stage is in the same place and as wide, so that `t` is not the last."""
         has_next = t + 1 < len(self.stages) and not self.switches_after(t)
-        return has_next and self.widths.is_as_wide(t + 1, t) and not self.groups[t + 1].are_two
+        return (
+            has_next and self.widths.is_as_wide(t + 1, t, errors) and not self.groups[t + 1].are_two
+        )

@@ -101,12 +101,12 @@ class Spreads:
         """The ratio to the first stage. A return to normal after a quiet stage has none."""
         return float(np.exp(np.log(self.by_stage[t] / self.by_stage[0]).mean()))
 
-    def is_as_wide(self, t: int, other: int) -> bool:
-        """Whether stage `t` falls short of another by under two standard errors."""
+    def is_as_wide(self, t: int, other: int, errors: float = 2) -> bool:
+        """Whether stage `t` falls short of another by under this many standard errors."""
         stages, values = np.eye(len(self.n_cells)), self.logs.mean(axis=0)
         contrast = stages[other] - stages[t]
         variance, _ = self.replicates.error(contrast, values, self.variances, self.n_cells.sum())
-        return bool(contrast @ self.replicates.to_stage @ values <= 2 * np.sqrt(variance))
+        return bool(contrast @ self.replicates.to_stage @ values <= errors * np.sqrt(variance))
 
 
 def movement(means: np.ndarray, t: int) -> np.ndarray:

@@ -15,7 +15,7 @@ from critlab.methods.stages import ALPHA, Estimate
 
 MOST_AXES = 3  # at one stage: cells in transit and a second population can each hide another axis
 # So near to a threshold, another seed or a few other cells could change the verdict.
-NEAR_ALPHA, NEAR_EFFECT = (ALPHA / 5, ALPHA * 4), 0.05
+NEAR_ALPHA, NEAR_EFFECT, NEAR_ERRORS = (ALPHA / 5, ALPHA * 4), 0.05, (1.5, 2.5)
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,12 @@ class Search:
         return test.padj < ALPHA and test.rise.score >= np.log(self.min_effect)
 
     def is_borderline(self, test: Test) -> bool:
-        """Whether a rise is near the line, in its p-value or in its size."""
-        size = min(test.rise.score, np.log(test.profile.widths.over_first(test.stage)))
-        is_near = test.padj < ALPHA and abs(size - np.log(self.min_effect)) < NEAR_EFFECT
+        """Whether a rise is near the line: in its p-value, its size, or the fall that follows."""
+        t, profile = test.stage, test.profile
+        size = min(test.rise.score, np.log(profile.widths.over_first(t)))
+        is_slight = abs(size - np.log(self.min_effect)) < NEAR_EFFECT
+        may_stay = profile.stays_wide(t, NEAR_ERRORS[0]) != profile.stays_wide(t, NEAR_ERRORS[1])
+        is_near = test.padj < ALPHA and (is_slight or may_stay)
         return bool(is_near or NEAR_ALPHA[0] < test.padj < NEAR_ALPHA[1])
 
     def verdict(self, test: Test, *, is_last: bool = False) -> str:

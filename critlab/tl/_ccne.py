@@ -131,9 +131,9 @@ def _test_modules(run: Run, directed: np.ndarray, table: pd.DataFrame) -> _resul
     cells = [sample.cells for sample in course.samples]
     samples = list(course.gather(lambda _, x: x.astype(np.float32).toarray(), cells, run.seed))
     stages = _without_offsets(course, samples)
-    size = min(LARGEST_GROUP, min(map(len, samples)) // 2)
-    # With a single neighbour, every weight is 0.
-    k = int(np.clip(run.params["k"] or method_ccne.neighbourhood_size(size), 2, max(size - 2, 2)))
+    k = max(run.params["k"] or 0, ccne_module.NEIGHBOURS)
+    size = min(10 * k, LARGEST_GROUP, min(map(len, samples)) // 2)
+    k = min(k, size - 2)
     halves = ccne_module.score_halves(
         samples, lambda x: np.asarray(method_ccne.score(x, directed, k).local), size, rng
     )

@@ -98,8 +98,9 @@ def test_without_stages_the_report_is_on_potential(tmp_path):
 @pytest.mark.parametrize(
     ("ccne", "mode", "opening"),
     [
-        (["a", "b"], ["b"], "CCNE and the soft mode agree that b is"),
-        (["a"], ["b"], "The soft mode calls b critical; CCNE calls a instead"),
+        (["b"], ["b"], "The soft mode calls b critical; CCNE agrees"),
+        ([], ["b"], "The soft mode calls b critical; CCNE calls no stage"),
+        (["a"], ["b"], "The soft mode calls b critical; CCNE calls a."),
         (["a", "b", "c"], [], "CCNE calls a, b and c critical; the soft mode does not"),
         ([], [], "No stage is critical"),
     ],

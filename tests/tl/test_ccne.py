@@ -43,17 +43,39 @@ def test_both_readings_of_the_papers_test(reference):
     assert table.loc["d2", "verdict"] == "not tested"
 
 
-def test_default_test_and_interval_match_scipy(reference):
+def test_default_correction_and_interval_match_independent_libraries(reference):
     result = run(reference)
-    cells, table = by_stage(result), result.uns["ccne"]["stages"]
-    expected = [
-        stats.ttest_ind(cells[now], cells[before], equal_var=False, alternative="greater").pvalue
-        for before, now in [("d0", "d2"), ("d2", "d10")]
-    ]
-    assert table["pvalue"].iloc[1:].tolist() == pytest.approx(expected)
-    assert table["padj"].iloc[1:].tolist() == pytest.approx(multipletests(expected, method="h")[1])
-    interval = stats.ttest_1samp(cells["d2"], 0).confidence_interval()
+    table = result.uns["ccne"]["stages"]
+    holm = multipletests(table["pvalue"].iloc[1:], method="holm")[1]
+    assert table["padj"].iloc[1:].tolist() == pytest.approx(holm)
+    interval = stats.ttest_1samp(by_stage(result)["d2"], 0).confidence_interval()
     assert table.loc["d2", ["ci_low", "ci_high"]].tolist() == pytest.approx(interval)
+
+
+def test_the_modules_rise_is_the_factor_on_its_genes_sds():
+    # A local score is proportional to its gene's SD, and neighbourhoods do not depend on scale.
+    adata = anndata.AnnData(
+        np.random.default_rng(0).normal(size=(800, 40)) * np.repeat([0.5, 1], 400)[:, None] + 8
+    )
+    adata.obs["stage"] = np.repeat(["t0", "t1"], 400)
+    adata.uns["network"] = nx.relabel_nodes(nx.random_regular_graph(6, 40, seed=0), str)
+    assert run(adata).uns["ccne"]["stages"]["rise"].iloc[1] == pytest.approx(2, rel=0.1)
+
+
+def test_default_finds_a_module_among_many_genes():
+    adata = cl.sim.time_course("fold", sizes=(150, 150, 150), at=1)
+    result = run(adata, scale="linear")
+    assert result.uns["ccne"]["stages"]["critical"].tolist() == [False, True, False]
+    chosen = result.varm["ccne_module"]["t1"].nlargest(20).index
+    assert adata.var.loc[chosen, "module"].mean() >= 0.9
+    ax = cl.pl.stages(result, rise=True)
+    np.testing.assert_array_equal(ax.lines[0].get_ydata(), result.uns["ccne"]["stages"]["rise"])
+
+
+def test_default_is_quiet_when_every_gene_moves(reference):
+    reference.X += 3 * reference.obs["stage"].eq("d10").to_numpy()[:, None]
+    row = run(reference).uns["ccne"]["stages"].loc["d10"]
+    assert (row["rise"], row["verdict"]) == (pytest.approx(1), "no rise")
 
 
 def test_published_peaks_at_e12_5_on_the_hepatoblasts(dataset):

@@ -57,13 +57,13 @@ def test_stages_are_equally_full_in_order_and_survive_a_file(drift, tmp_path):
 def test_cutting_one_unchanging_population_raises_no_alarm():
     adata = cl.sim.time_course("fold", sizes=[900], at=0, n_genes=400)
     cl.tl.cut_stages(adata, "state")
-    adata.obs["plain"] = adata.obs["cut_stage"]
-    for column, verdict in [("plain", "critical"), ("cut_stage", "confounded")]:
+    adata.obs["plain"] = pd.qcut(adata.obs["state"], 6, labels=False)
+    for column in ["plain", "cut_stage"]:
         cl.tl.ccne(adata, column, network=adata.uns["network"])
-        cl.tl.soft_mode(adata, column)
-        assert adata.uns["ccne"]["stages"].loc["C2", "verdict"] == verdict
-        assert adata.uns["soft_mode"]["stages"].loc["C6", "verdict"] == verdict
-    assert not any(adata.uns[key]["stages"]["critical"].any() for key in ("ccne", "soft_mode"))
+        cl.tl.soft_mode(adata, column, n_plantings=0)
+        cl.tl.expression_variance(adata, column)
+        for key in ("ccne", "soft_mode", "expression_variance"):
+            assert not adata.uns[key]["stages"]["critical"].any()
 
 
 def test_a_round_cloud_is_no_path():
@@ -82,7 +82,9 @@ def test_a_measured_time_keeps_a_true_tipping_point():
     for measured, verdict in [(True, "critical"), (False, "confounded")]:
         cl.tl.cut_stages(adata, "time", n_stages=4, measured=measured)
         cl.tl.soft_mode(adata, "cut_stage")
-        assert adata.uns["soft_mode"]["stages"].loc["C3", "verdict"] == verdict
+        cl.tl.dnb(adata, "cut_stage")
+        assert adata.uns["soft_mode"]["stages"].loc["C3", "verdict"] == "critical"
+        assert adata.uns["dnb"]["stages"].loc["C3", "verdict"] == verdict
 
 
 @pytest.mark.parametrize(

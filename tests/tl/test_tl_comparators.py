@@ -65,7 +65,17 @@ def test_the_default_ignores_order_and_storage(name):
 
 @pytest.mark.parametrize("name", ["biotip", "dnb", "ic", "expression_variance"])
 def test_the_default_finds_a_strong_widening(name):
-    assert run(name, course(effect=4))["critical"].tolist() == [False, False, True]
+    adata = course(effect=4, n_genes=150, module_size=30)  # more than a panel, so depth is removed
+    assert run(name, adata)["critical"].tolist() == [False, False, True]
+
+
+def test_a_slight_rise_in_ic_is_not_critical():
+    rng = np.random.default_rng(0)
+    shared = rng.normal(size=(6000, 1)) * np.repeat([0.5, 0.56], 3000)[:, None]
+    adata = anndata.AnnData(np.arange(6, 16, 0.5) + shared + rng.normal(size=(6000, 20)))
+    adata.obs["stage"] = np.repeat(["t0", "t1"], 3000)
+    cl.tl.ic(adata, "stage", scale="log")
+    assert adata.uns["ic"]["stages"]["verdict"].iloc[1] == "wider"
 
 
 @pytest.mark.parametrize("name", ["sle", "ldnb"])
