@@ -78,7 +78,8 @@ def ccne(
     top_fraction
         The share of genes summed into a cell's score, and chosen for a module (at least ten).
     k
-        The size of a neighbourhood. Left out, a tenth of the group.
+        The size of a neighbourhood. Left out, a tenth of the group; for the `rise`, 2 in groups
+        of 20 cells, where correlation raises a score most.
     test
         With `"published"`: test against the previous stage's `"cells"` (the default) or the
         earlier stages' `"means"`. The paper can be read either way.
