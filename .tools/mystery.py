@@ -104,11 +104,14 @@ def deal(secret: str, student: str) -> tuple[AnnData, pd.DataFrame, dict[str, An
 def calls(adata: AnnData, edges: pd.DataFrame) -> dict[str, str]:
     """What the detectors say of this very course, for marking fairly where one of them errs."""
     adata = adata.copy()
-    cl.tl.soft_mode(adata, "stage", batch_key="batch")
+    cl.tl.soft_mode(adata, "stage", batch_key="batch", n_plantings=0)
     cl.tl.ccne(adata, "stage", network=edges)
     cl.tl.ccne(adata, "stage", network=edges, method="published", key_added="ccne_published")
     tables = {key: adata.uns[key]["stages"] for key in ("soft_mode", "ccne", "ccne_published")}
-    return {key: " ".join(t.index[t["critical"]]) or "none" for key, t in tables.items()}
+    found = {key: " ".join(t.index[t["critical"]]) for key, t in tables.items()}
+    events = adata.uns["soft_mode"]["events"]
+    found["soft_mode_events"] = "; ".join(events["kind"] + " at " + events["stage"])
+    return {key: text or "none" for key, text in found.items()}
 
 
 def read_roster(path: Path) -> list[str]:
