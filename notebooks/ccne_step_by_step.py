@@ -14,13 +14,14 @@
 #
 # **How does a table of expression values become one number that warns of a tipping point?**
 #
-# The outputs on this page come from twenty made-up cells, few enough to check by hand.
+# The outputs on this page come from twenty made-up cells, few enough to check by hand, and in step 6 from simulated counts.
 #
 # ```{admonition} In this chapter
 # You will learn to
 #
 # - build one cell's own network from its nearest neighbours;
 # - follow a score from an edge to a gene, a cell and a stage;
+# - test for a rise in genes that the data chose, without fooling yourself;
 # - say what "causal" can and cannot mean in a snapshot.
 #
 # Allow 45 minutes. It builds on [A first analysis](first_analysis.ipynb) and [Why systems tip](why_systems_tip.ipynb).
@@ -274,16 +275,70 @@ plt.show()
 # They could be the previous stage's cell scores (`test="cells"`, used above) or the earlier stages' means (`test="means"`).
 # Either way, the test treats $\bar H$ as exact, although it is an average of a few noisy cells.
 #
-# critlab's default, `method="matched"`, keeps steps 1 to 4 and changes what surrounds them.
+# critlab's default, `method="matched"`, keeps steps 1 to 4 for its score, and changes what surrounds them.
 #
 # | | `"published"` | `"matched"` |
 # |---|---|---|
 # | Cells scored together | the whole stage, in row order | random groups of one size, averaged |
 # | Linear input | $\ln(1+x)$ | normalised, then $\ln(1+x)$; counts are first thinned to one depth |
-# | Test | the one-sample test of equation {eq}`ccne_step_by_step-test` | both stages' errors count (Welch's test), corrected for the number of stages |
+# | Test | the one-sample test of equation {eq}`ccne_step_by_step-test` | the rise of a set of genes over all earlier stages (step 6) |
 #
 # *{term}`Thinning <thinning>`* discards counts at random, until deeply sequenced cells match the shallow ones.
 # [Can the peak be trusted?](trusting_the_peak.ipynb) shows why each change is needed.
+#
+# ## Step 6: the default's test
+#
+# Among thousands of genes, a cell's top 5% fills with stray values, and hides a small {term}`module` that has begun to fluctuate.
+# It is better to choose one set of genes for the whole stage: those whose mean local score rose most.
+# But some genes always rise by luck, so the cells that choose them cannot also judge them.
+#
+# We try it on two simulated stages of 120 cells and 1,500 genes.
+# In the scenario `"fold"`, 60 of the genes triple the SD of their shared fluctuation.
+# Half of the cells choose 5% of the genes, and each half measures those genes' summed local scores, as a ratio to the stage before.
+
+# %%
+for scenario in ["no_change", "fold"]:
+    pair = cl.sim.time_course(scenario, sizes=(120, 120), at=1, rng=seed)
+    links = ccne.both_ways(pair.uns["network"].map(pair.var_names.get_loc).to_numpy())
+    logged = np.log1p(pair.X / pair.X.mean(axis=1, keepdims=True) * pair.X.mean())
+    local = [ccne.score(group, links, k=2).local for group in np.split(logged, 12)]  # of 20 cells
+    before, after = np.reshape(local, (2, 2, 60, -1)).mean(axis=2)  # each is halves by genes
+    chosen = np.argsort(after[0] - before[0])[-75:]  # by the first half alone
+    same, other = after[:, chosen].sum(axis=1) / before[:, chosen].sum(axis=1)
+    print(f"{scenario:9}: rise {same:.2f} in the half that chose, {other:.2f} in the other")
+
+# %% [markdown]
+# Where nothing changed, the half that chose sees a {n}`3.47 <no_change>`-fold rise, all of it luck.
+# The other half sees {n}`1.12 <no_change>`, near the true value of 1, and {n}`1.61 <fold>` where the module did widen.
+# That second ratio is the idea behind the default's `rise`.
+# Like our code, it scores groups of 20 cells with $k = 2$, where correlation lifts a local score most.
+# It adds four things:
+#
+# 1. The comparison is with all earlier stages, and the result is averaged over several halvings.
+# 2. A gene whose mean has moved by half an SD or more is not chosen, since cells that drift out of step spread too. The exception is a gene that leaps much further at the next stage.
+# 3. A gene's SD follows its mean, so the ratio is to the score that its new mean would bring.
+# 4. The test is one-sided, counts the errors of both sides of the ratio, and applies {term}`Holm's correction` for the number of stages.
+#
+# Here is the whole test on six stages, with the same widening at t3.
+
+# %%
+fold = cl.sim.time_course("fold", rng=seed)
+cl.tl.ccne(fold, "stage", network=fold.uns["network"], rng=seed)
+tested = fold.uns["ccne"]["stages"]
+print(tested[["score", "rise", "rise_low", "rise_high", "verdict"]].round(2).to_string())
+often = fold.varm["ccne_module"]["t3"] >= 0.5
+print(f"Chosen at t3: {often.sum()} genes, {fold.var['module'][often].sum()} of them in the module")
+
+# %% mystnb={"figure": {"caption": "A simulated module of 60 genes among 1,500 widens at t3. The stage score (left) hides it, and the rise of the chosen genes (right) shows it. The star in both panels is the verdict on the rise.", "name": "ccne_step_by_step-rise"}, "image": {"alt": "Two curves over six stages. The CCNE score is flat, and the rise stays near one except for a starred peak at t3."}}
+fig, (left, right) = plt.subplots(1, 2, figsize=(9, 3.7))
+cl.pl.stages(fold, "ccne", ax=left).set_title("Each cell's top 5%")
+cl.pl.stages(fold, "ccne", rise=True, ax=right).set_title("Genes chosen by other cells")
+plt.show()
+
+# %% [markdown]
+# The score is flat, but the rise at t3 is {n}`1.29 <t3>`, with a 95% interval from {n}`1.14 <t3>` to {n}`1.48 <t3>`.
+# `varm["ccne_module"]` holds the share of the halves that chose each gene: {n}`31 <Chosen>` genes reach one half, and {n}`27 <Chosen>` of them belong to the true module.
+# A significant rise is called critical only if it is at least 1.1, and passes checks for [other explanations](../book/api.md#results), such as a second population.
 #
 # ## What can "causal" mean here?
 #
@@ -313,9 +368,9 @@ print(
 # B and C never touch, yet their edge is as heavy as those from A.
 # So read an edge as *local dependence between two genes that the background network already links*.
 #
-# ## The whole method in one file
+# ## The whole score in one file
 #
-# The functions that we called on this page are critlab's CCNE.
+# The functions that we called in steps 1 to 4 are critlab's CCNE.
 # Their docstrings cite this chapter's equations by number.
 #
 # ````{dropdown} critlab/methods/ccne.py
@@ -339,6 +394,7 @@ print(
 # - An edge $x \to y$ exists in a cell when its neighbours in $x$ are also its neighbours in $y$, more often than chance allows.
 # - A local score is an entropy of edge weights times the cell's leverage on the gene's SD.
 # - The entropy is bounded, so it is the spread of expression that lifts the score.
+# - The default's verdict rests on the `rise` of genes that half of the cells choose and the other half measure.
 # - An edge records dependence, not its direction. Only a perturbation can show cause.
 #
 # ## Exercises

@@ -223,6 +223,12 @@ table = adata.uns["ccne"]["stages"]
 shown = table.assign(**{"score x 1000": 1000 * table["score"]})
 print(shown[["score x 1000", "padj", "verdict"]].round(3).to_string())
 
+chosen = adata.varm["ccne_module"]["0"] >= 0.5
+print("\nNodes tested at s = 0:", *chosen.index[chosen])
+cut_short = adata[adata.obs["stage"].astype(float) <= 0].copy()
+cl.tl.ccne(cut_short, "stage", network=network, rng=seed)
+print("Verdict if the course ends there:", cut_short.uns["ccne"]["stages"].loc["0", "verdict"])
+
 # %% mystnb={"figure": {"caption": "Panel B. The CCNE score peaks at the bifurcation, and falls again in the new state.", "name": "eight_node-score"}, "image": {"alt": "CCNE score at ten values of s, flat except for a peak at zero that is marked critical."}}
 ax = cl.pl.stages(adata, "ccne", cells=False)
 ax.set_xlabel("Control parameter $s$ (cells)")
@@ -231,6 +237,11 @@ plt.show()
 # %% [markdown]
 # The score at $s = 0$ is about three times the resting level, and this is the only stage called critical.
 # The peak is narrow: at $s = -0.05$ there is hardly a hint of it.
+#
+# The verdict does not come from this curve, but from a test of chosen nodes that the next chapter explains.
+# That test sets aside a node whose mean is moving, as those of nodes 1 to 5 are here, unless a far larger leap follows.
+# Nodes 1 and 2 do leap after $s = 0$, and carry the call.
+# If the course ends at $s = 0$, the verdict is "no rise": in this model the default confirms a tipping point, and does not forecast it.
 #
 # ## Which nodes carry it? (panel C)
 #
@@ -358,8 +369,8 @@ plt.show()
 # %% [markdown]
 # Mean expression never peaks at $s = 0$, and reveals the transition only once it is over; in that sense we agree with the paper.
 # CCNE calls $s = 0$ in every run up to a noise SD of 0.02, about the size of the biomarker's resting fluctuations.
-# At 0.05 it still peaks there in {n}`9 <ccne>` runs of 10, but only {n}`2 <ccne>` are significant, against {n}`7 <expression_variance>` for the plain variance.
-# At 0.1 neither is significant in more than one run.
+# At 0.05 it still peaks there in {n}`9 <ccne>` runs of 10, but calls it critical in only {n}`1 <ccne>`, against {n}`7 <expression_variance>` for the plain variance.
+# At 0.1 neither calls it in any run.
 #
 # ## The authors' linear model
 #
@@ -383,10 +394,6 @@ print("\nTop nodes at s = 0:", *sorted(linear.varm["ccne"]["0"].nlargest(5).inde
 # CCNE finds $s = 0$ and nodes 1 to 5 here too, as it should when node 1's SD grows from {n}`0.58` to {n}`21.45`.
 # But the mean of node 1 is the same on both sides: this model depends only on $|s|$, so it slows down without tipping into anything.
 #
-# The table also calls $s = -0.4$ critical, where the true SD is just 1% above that of the stage before.
-# That is a {term}`false alarm`.
-# A test at the 5% level may raise one in every twenty courses, and this seed drew one; the size of the rise tells it from the real peak.
-#
 # ```{quiz}
 # Node 6 is repressed by three biomarker nodes, yet its local score does not rise at $s = 0$.
 # Why not?
@@ -403,6 +410,7 @@ print("\nTop nodes at s = 0:", *sorted(linear.varm["ccne"]["0"].nlargest(5).inde
 #
 # - The network has a fold at $s = 0$: one eigenvalue reaches zero, its eigenvector lies on nodes 1 to 5, and a new state follows.
 # - Default CCNE finds that point and those nodes, in our nonlinear model and in the authors' linear one.
+#   In ours, its verdict needs a stage after the jump.
 # - It does better than mean expression, as the paper says, but no better than the plain variance.
 # - This is an easy test: five of eight genes carry the signal, stages are equally large, and there is no sequencing.
 #   [Can the peak be trusted?](trusting_the_peak.ipynb) removes those comforts.

@@ -73,7 +73,7 @@ print(adata.obs.groupby("stage", observed=True)["detected"].agg(["size", "median
 # \bar H = \frac{1}{M} \sum_{l=1}^{M} H_l ,
 # $$ (first_analysis-stage)
 #
-# and each stage is tested against the one before.
+# and critlab gives each stage a *{term}`verdict`* by comparing its cells with those of all earlier stages.
 # We start with data whose answer we know: a simulated network of eight genes, which tips when a setting $s$ reaches 0.
 # The stages are values of $s$.
 
@@ -98,21 +98,26 @@ plt.show()
 
 # %%
 cl.tl.ccne(adata, "stage", rng=seed)
-print(adata.uns["ccne"]["stages"][columns].round(2).to_string())
+print(adata.uns["ccne"]["stages"][[*columns, "rise"]].round(2).to_string())
 
-# %% mystnb={"figure": {"caption": "In the myoblasts the score rises at 24 h, but the cross says that the quality of the measurements could explain it.", "name": "first_analysis-ccne"}, "image": {"alt": "CCNE score at 0, 24, 48 and 72 hours, higher in the middle two, with a cross at 24 hours."}}
-cl.pl.stages(adata, "ccne")
+# %% mystnb={"figure": {"caption": "In the myoblasts the score is highest at 24 h and 48 h (left), but the rise, on which the verdict rests, stays below 1 (right).", "name": "first_analysis-ccne"}, "image": {"alt": "Two curves over 0, 24, 48 and 72 hours. The CCNE score is higher in the middle two stages, and the rise lies just under one at every tested stage."}}
+fig, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.6))
+cl.pl.stages(adata, "ccne", ax=left).set_title("Score")
+cl.pl.stages(adata, "ccne", rise=True, ax=right).set_title("Rise")
 plt.show()
 
 # %% [markdown]
 # Each grey dot is one cell's score.
-# Their mean rises from {n}`63 <0h>` to {n}`72 <24h>`, far more than chance would allow.
-# Yet the {term}`verdict` is *{term}`confounded`*, not *critical*.
-# Fewer genes were detected at 24 h, and a gene that is seen in one cell and missed in the next looks variable.
-# Given raw counts, critlab would remove that difference; these values are {term}`FPKM <TPM>`, already divided by depth and gene length, so it cannot.
-# So this score cannot say whether the myoblasts tip.
+# Their mean climbs from {n}`63 <0h>` to {n}`72 <24h>`, yet the verdict is "no rise".
+# The score responds to anything that makes cells differ, and it is highest in the two stages where the fewest genes were detected.
+# A gene that is seen in one cell and missed in the next looks variable.
 #
-# That caution is critlab's addition.
+# So the verdict rests on a narrower question: has some set of genes, or *{term}`module`*, become more variable than changes in its mean expression would explain?
+# The column `rise` answers with a ratio, in which 1 is what was expected.
+# At 24 h it is {n}`0.92 <24h>`, and no stage exceeds 1.
+# These cells give no evidence of a tipping point.
+#
+# That test is critlab's addition, and [CCNE step by step](ccne_step_by_step.ipynb) explains it.
 # Each method comes in two forms: the paper's procedure, under `method="published"`, and a default that guards against its known faults.
 # The exercises compare them.
 #
@@ -145,12 +150,12 @@ plt.show()
 # The first exercise checks that the tail leads towards muscle.
 #
 # ```{quiz}
-# CCNE's highest score is at 24 h, with `padj` below 0.01. What may you conclude?
+# CCNE's highest score is at 24 h, and its verdict there is "no rise". What may you conclude?
 #
 # - [ ] The myoblasts tip at 24 h.
-#   The rise is real, but a drop in detected genes at the same stage would produce it too.
-# - [x] Cells look more variable at 24 h, for a biological or a technical reason.
-#   That is what the verdict "confounded" says.
+#   The score is higher, but a drop in detected genes at the same stage could produce that too.
+# - [x] Cells differ more at 24 h, but not in a way that shows a tipping point.
+#   The score rose, and no module was found to rise by more than expected.
 # - [ ] The myoblasts have no tipping point.
 #   Failing to show one does not rule one out. It may also fall between two samples.
 # ```

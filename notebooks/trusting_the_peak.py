@@ -60,18 +60,20 @@ def ccne(data, **options):
 # %%
 myoblasts = cl.datasets.myoblasts()
 answers = {method: ccne(myoblasts, method=method, key_added=method) for method in colour}
-print(pd.concat(answers)[["n_cells", "score", "verdict"]].round(1).to_string())
+shown = pd.concat(answers)[["n_cells", "score", "rise", "verdict"]]
+print(shown.round({"score": 1, "rise": 2}).to_string(na_rep=""))
 
-# %% mystnb={"figure": {"caption": "The same cells give a peak at 72 h by the published procedure, and a fall at 72 h by the default.", "name": "trusting_the_peak-answers"}, "image": {"alt": "Two stage curves for the myoblasts. The published one is highest at the last stage, and the matched one at the middle two."}}
-fig, panels = plt.subplots(1, 2, figsize=(8.4, 3.3))
+# %% mystnb={"figure": {"caption": "The same cells give a peak at 72 h by the published procedure, and a fall at 72 h by the default, whose test finds no rise at any stage.", "name": "trusting_the_peak-answers"}, "image": {"alt": "Three stage curves for the myoblasts. The published score is highest at the last stage, the matched score at the middle two, and the matched rise stays just under one."}}
+fig, (*panels, last) = plt.subplots(1, 3, figsize=(10, 3.6))
 for ax, method in zip(panels, colour, strict=True):
     cl.pl.stages(myoblasts, method, cells=False, ax=ax).set_title(f'method="{method}"')
+cl.pl.stages(myoblasts, "matched", rise=True, ax=last).set_title('"matched": the rise')
 plt.show()
 
 # %% [markdown]
 # The published procedure calls 24 h and 72 h critical, and peaks at 72 h, the stage with the fewest cells.
 # The default scores every stage in groups of 49 cells, scaled to one total, and then 72 h is as low as the start.
-# It finds one rise, at 24 h, and declines to call it critical, because the number of detected genes changes there too.
+# Its score is higher at 24 h and 48 h, where fewer genes are detected, but its test finds no {term}`module` that rose by more than expected.
 # We cannot settle this by looking at the curves, since nobody knows the true answer for these cells.
 #
 # Some experiments below need many runs, so we prepare two smaller sets of genes: the 500 *{term}`hubs <hub>`* with the most links in the {term}`background network`, and 2,000 drawn at random, which keep few links among themselves.
@@ -149,7 +151,7 @@ plt.show()
 #
 # We try both readings of the paper's test ([CCNE step by step](ccne_step_by_step.ipynb), equation {eq}`ccne_step_by_step-test`): against the previous stage's cells, and against the earlier stages' means.
 # Neither corrects for testing several stages.
-# The default uses Welch's two-sample test, with {term}`Holm's correction`.
+# The default tests the `rise` of step 6 in that chapter, with {term}`Holm's correction`.
 
 # %%
 procedures = {
@@ -188,11 +190,12 @@ for ax, name, method in zip(panels, ["published, against cells", "default"], col
         lw=1,
     )
     ax.set(title=name.split(",")[0].capitalize(), xlabel="Cells in the stage", ylim=(0.5, 2.1))
-    last.ecdf(own["pvalue"].dropna(), color=colour[method], label=name.split(",")[0])
+    last.ecdf(own["pvalue"].dropna(), color=colour[method])
 panels[0].set_ylabel("Score, relative to its mean")
 last.plot([0, 1], [0, 1], ":", color=grey)
 last.set(title="Uncorrected p-values", xlabel="$p$", ylabel="Share at or below $p$")
-last.legend(loc="lower right")
+last.text(0.05, 0.9, "published", color=colour["published"])
+last.text(0.68, 0.08, "default", color=colour["matched"])
 plt.show()
 
 # %% [markdown]
@@ -202,8 +205,8 @@ plt.show()
 #
 # The default peaks at the smallest stage about as often as at any other, and raises no alarm.
 # Twenty shuffles show only that its rate is under {n}`17%`; [Detectors compared](detectors_compared.ipynb) measures it with hundreds of runs.
-# Its p-values bunch towards the middle, so the test is *conservative*: it errs towards silence.
-# It treats cells as independent, whereas an extreme cell raises the SD against which all the others are measured, and the stage mean is steadier than the cells suggest.
+# At small $p$ its curve lies far under the diagonal, so the test is *conservative*: it errs towards silence.
+# Its allowances for shifts in mean expression can only lower a rise, and it averages several halvings of the cells but keeps the error of one.
 #
 # ## Row order
 #
@@ -247,13 +250,13 @@ for run in range(n_simulations):
         for method in colour:
             tables[f"{method}, {kind}", run] = ccne(data, method=method)
 depth = pd.concat(tables, names=["procedure", "run"])
-alarm = depth[depth["verdict"].isin(["critical", "confounded"])].reset_index()
+alarm = depth[~depth["verdict"].isin(["not tested", "no rise"])].reset_index()
 print(f"Rises found in {n_simulations} runs:")
 print(alarm.groupby(["procedure", "stage", "verdict"]).size().to_string())
-null_z = stats.norm.isf(depth.xs("matched, counts")["pvalue"].dropna())
-print(f"\nOn counts, the default's test statistic has an SD of {null_z.std():.1f}")
+rises = depth["rise"].dropna().groupby(["procedure", "stage"]).median().unstack()
+print(f"\nThe default's median rise:\n{rises.round(2).to_string()}")
 
-# %% mystnb={"figure": {"caption": "Only depth changes, at t2. Thinning counts to one depth removes its mark; TPM cannot be thinned, so the mark stays and the verdict must say so.", "name": "trusting_the_peak-depth"}, "image": {"alt": "Relative scores over four stages for counts and for TPM, published and matched. Only the matched curves on counts are flat."}}
+# %% mystnb={"figure": {"caption": "Only depth changes, at t2. Thinning counts to one depth removes its mark; TPM cannot be thinned, so the mark stays in the score.", "name": "trusting_the_peak-depth"}, "image": {"alt": "Relative scores over four stages for counts and for TPM, published and matched. Only the matched curves on counts are flat."}}
 fig, panels = plt.subplots(1, 2, figsize=(8.4, 3.1), sharey=True)
 for ax, kind in zip(panels, ["counts", "TPM"], strict=True):
     for method, shade in colour.items():
@@ -269,9 +272,9 @@ plt.show()
 # The direction cannot be relied on: in the myoblasts, the default score is highest where the fewest genes are detected.
 #
 # Given counts, the default {term}`thins <thinning>` all stages to the same depths, and finds nothing.
-# (Its test statistic has an SD of {n}`0.5` where 1 is expected, so on such data its intervals are about twice as wide as they need be.)
-# Given TPM it cannot thin, and sees the same rise as the published procedure.
-# It then checks whether the number of detected genes changed, and if so says "confounded".
+# Given TPM it cannot thin, and its score dips as the published one does.
+# The genes that it chooses do vary more in the shallow stage, with a median rise of {n}`1.35 <matched, TPM>`, which is significant in one run.
+# It then checks whether the number of detected genes changed, and since it did, says "{term}`confounded`".
 # That verdict does not mean that the rise is an artefact, only that these data cannot tell.
 #
 # ## The top 5%
@@ -299,7 +302,8 @@ print((by_fraction / by_fraction.iloc[0]).round(2).to_string())
 # The rule is meant to pick out the biomarker genes.
 # Does it?
 # We simulate a real tipping point, at which 60 of 1,500 genes triple the SD of their shared fluctuation.
-# For a second opinion we add critlab's other detector, `cl.tl.soft_mode`, which looks for one combination of genes in which a stage is wider than the one before.
+# We compare each cell's top 5% with the genes that the default chooses for the whole stage.
+# For a second opinion we add critlab's other detector, `cl.tl.soft_mode`, which looks for one combination of genes in which a stage is wider than the earlier ones.
 # [Detectors compared](detectors_compared.ipynb) explains it.
 
 # %%
@@ -307,7 +311,8 @@ rows = []
 for _ in range(n_simulations):
     fold = cl.sim.time_course("fold", sizes=(75, 120), at=1, rng=rng)
     table, module = ccne(fold), fold.var["module"]
-    cl.tl.soft_mode(fold, "stage", rng=seed)
+    cl.tl.soft_mode(fold, "stage", n_plantings=0, rng=seed)
+    chosen = fold.varm["ccne_module"]["t1"]
     local = fold.to_df("ccne")[fold.obs["stage"] == "t1"]
     in_top = local.rank(axis=1, ascending=False, method="first") <= 75
     rows.append(
@@ -318,7 +323,9 @@ for _ in range(n_simulations):
             .sum(axis=1)
             .mean()
             / 75,
-            "share of runs called by CCNE": table.loc["t1", "critical"],
+            "module's share of the default's genes": chosen[module].sum() / chosen.sum(),
+            "rise of the default's genes": table.loc["t1", "rise"],
+            "share of runs called by default CCNE": table.loc["t1", "critical"],
             "share of runs called by soft_mode": fold.uns["soft_mode"]["stages"].loc[
                 "t1", "critical"
             ],
@@ -331,8 +338,12 @@ print(power.round(2).to_string())
 # It does not.
 # The {term}`module` is 4% of the genes, and gets {n}`2%` of the top places.
 # Instead {n}`96%` go to zero counts, mostly the simulation's dropouts: equation {eq}`trusting_the_peak-size` rewards a value far from its gene's mean, whether or not other genes move with it.
-# The score does not rise, and CCNE misses a tipping point that the soft mode finds in every run.
-# The default protects CCNE from the false alarms above; it does not make it sensitive.
+# So the score does not rise, even in equal groups, and a test of it has nothing to find.
+#
+# The signal is in the local scores all the same.
+# The module makes up {n}`26% <default's genes>` of the genes that the default chooses, their rise is {n}`1.28 <rise of>`, and the default calls the stage in all five runs, as the soft mode does.
+# What hides the module is the way in which the paper sums its local scores.
+# The last exercise looks for the default's limits.
 #
 # ## What this means for the paper
 #
@@ -380,10 +391,11 @@ print(power.round(2).to_string())
 # - The published score depends on the number of cells.
 #   On a well-connected network it tends to peak at the smallest stage, even when labels are shuffled.
 # - A change of depth also raises alarms.
-#   Counts can be thinned; with TPM the honest verdict is "confounded".
+#   Counts can be thinned; with TPM, a rise that goes with depth is "confounded".
 # - Row order changes local scores, but hardly the curve, and the choice of 5% matters little.
-# - The default is protected against size, order and depth, but is conservative and insensitive: "no rise" is weak evidence.
-#   A [large drift in mean expression](colorectal.ipynb) can still set it off.
+# - A sum of each cell's top scores hides a small module among many genes.
+#   The default's test can find it.
+# - The default is protected against size, order and depth, but is conservative: "no rise" is weak evidence.
 # - Before believing any peak, look at the stage sizes, shuffle the labels, and ask a second detector.
 #
 # ## Exercises
@@ -446,7 +458,7 @@ print(f"False alarm in {count} of {n_shuffles} shuffles")
 # :label: trusting_the_peak-judge
 #
 # A colleague gets "no rise" at every stage from default CCNE, and writes that the process has no tipping point.
-# Give CCNE its best chance: no dropout, a fifth of the genes in the module, and effects of 3 and 8.
+# Repeat the simulated tipping point with `effect=2` in place of 3, and then with 45 cells in the critical stage in place of 120.
 # What may the colleague conclude?
 # ```
 #
@@ -455,19 +467,22 @@ print(f"False alarm in {count} of {n_shuffles} shuffles")
 # ```
 
 # %%
-for effect in [3, 8]:
-    fold = cl.sim.time_course(
-        "fold", n_genes=300, effect=effect, dropout=0, sizes=(75, 120), at=1, rng=seed
+for effect, size in [(2, 120), (3, 45)]:
+    called = np.zeros(2, int)
+    for _ in range(n_simulations):
+        fold = cl.sim.time_course("fold", effect=effect, sizes=(75, size), at=1, rng=rng)
+        cl.tl.soft_mode(fold, "stage", n_plantings=0, rng=seed)
+        called += [t.loc["t1", "critical"] for t in (ccne(fold), fold.uns["soft_mode"]["stages"])]
+    print(
+        f"effect {effect}, {size:3} cells: of {n_simulations} runs, "
+        f"CCNE calls {called[0]} and the soft mode {called[1]}"
     )
-    cl.tl.soft_mode(fold, "stage", rng=seed)
-    verdicts = [
-        table.loc["t1", "verdict"] for table in (ccne(fold), fold.uns["soft_mode"]["stages"])
-    ]
-    print(f"effect {effect}: CCNE says {verdicts[0]!r}, the soft mode {verdicts[1]!r}")
 
 # %% [markdown]
-# Very little.
-# CCNE misses even an eightfold widening of a fifth of the genes, so its silence says almost nothing about such a transition.
+# Little.
+# Default CCNE found the tripling in 120 cells every time, but misses the doubling, and the tripling in 45 cells, in all five runs of each.
+# The soft mode finds them all.
+# [Detectors compared](detectors_compared.ipynb) measures both detectors with many more runs.
 # A negative result needs a statement of power: when `cl.tl.soft_mode` calls nothing, it reports how large an effect it could have seen.
 #
 # ```{solution-end}

@@ -262,6 +262,7 @@ plt.show()
 # | Stages were sequenced to different depths | A change in each gene's variance, but little in their correlation |
 #
 # A wide stage is therefore evidence for a tipping point, and not proof.
+# critlab says "in transit" of a widening that the cells' movement could explain, and "{term}`confounded`" of one that depth or a second population could.
 # The direct test is an experiment: nudge the cells, and time their return.
 #
 # ```{quiz}
