@@ -100,15 +100,15 @@ plt.show()
 # %%
 cl.tl.ccne(adata, "cut_stage", method="published", key_added="published")
 cl.tl.ccne(adata, "cut_stage", rng=seed)
-cl.tl.soft_mode(adata, "cut_stage", rng=seed)
+cl.tl.soft_mode(adata, "cut_stage", n_plantings=0, rng=seed)
 runs = {key: adata.uns[key]["stages"] for key in ["published", "ccne", "soft_mode"]}
 calls = pd.concat({key: run[["score", "padj", "verdict"]] for key, run in runs.items()}, axis=1)
 print(calls.round(3).to_string())
 
-# %% mystnb={"figure": {"caption": "The published procedure calls three of the five stages that it tests. The default calls none.", "name": "colorectal-curves"}, "image": {"alt": "Two stage curves. The published one has stars at C2, C4 and C6."}}
+# %% mystnb={"figure": {"caption": "The published procedure calls three of the five stages that it tests. The default calls none.", "name": "colorectal-curves"}, "image": {"alt": "The published stage curve, with stars at C2, C4 and C6, beside the default's rise, which stays under 1."}}
 fig, axes = plt.subplots(1, 2, figsize=(9.5, 3.5))
 for ax, key, title in zip(axes, ["published", "ccne"], ["Published", "Default"], strict=True):
-    cl.pl.stages(adata, key, cells=False, ax=ax).set_title(title)
+    cl.pl.stages(adata, key, cells=False, rise=key == "ccne", ax=ax).set_title(title)
 plt.show()
 
 # %% [markdown]
@@ -128,7 +128,7 @@ print((clusters.agreement.round(2) + 0).to_string())
 #
 # ## The cut sets the width
 #
-# A detector asks whether a stage is wider than the one before.
+# A detector asks whether a stage is wider than the ones before.
 # With real time points, the experiment decides which cells are in a stage.
 # With a pseudotime, their own expression decides.
 # Suppose that the cells lie along one axis with density $p(t)$, and that we cut them into $K$ equally full stages.
@@ -142,28 +142,27 @@ print((clusters.agreement.round(2) + 0).to_string())
 #
 # To see it, we simulate **one population in which nothing ever changes**.
 # A {term}`module` of genes fluctuates about a fixed mean, and the pseudotime duly sorts the cells by that fluctuation, their `state`.
-# We cut it twice at the same places: at plain quantiles, with `pd.qcut`, and with `cl.tl.cut_stages`.
 
 # %%
 still = cl.sim.time_course("fold", sizes=[900], at=0, n_genes=500, rng=seed)
 still.obs["side"] = np.where(still.obs["state"] < -1, "low", "rest")
 still.obs["pseudotime"] = cl.tl.trajectory(still, "side", root="low")["pseudotime"]
 cl.tl.cut_stages(still, "pseudotime")
-still.obs["plain"] = pd.qcut(still.obs["pseudotime"], 6, labels=[f"C{i}" for i in range(1, 7)])
-verdicts = {("state", "SD"): still.obs.groupby("plain", observed=True)["state"].std().round(2)}
-for column in ["plain", "cut_stage"]:
-    cl.tl.ccne(still, column, network=still.uns["network"], rng=seed)
-    cl.tl.soft_mode(still, column, rng=seed)
-    for key in ["ccne", "soft_mode"]:
-        verdicts[column, key] = still.uns[key]["stages"]["verdict"]
-print(pd.DataFrame(verdicts).to_string())
+cl.tl.soft_mode(still, "cut_stage", n_plantings=0, rng=seed)
+cl.tl.ccne(still, "cut_stage", network=still.uns["network"], rng=seed)
+state = still.obs.groupby("cut_stage", observed=True)["state"].agg(["mean", "std"])
+verdicts = {key: still.uns[key]["stages"]["verdict"] for key in ["soft_mode", "ccne"]}
+uneven = still.uns["cut_stage"]["cuts"]["uneven"]
+print(state.round(2).assign(uneven=uneven, **verdicts).to_string())
 
 # %% [markdown]
 # The end stages have an SD of {n}`0.42 <C6>`, against {n}`0.14 <C4>` in the middle.
-# With plain quantiles the {term}`soft mode` calls the last stage, which is wider than the one before.
-# CCNE calls the second, which is narrower: it responds to the cut too, in the opposite direction.
+# Yet the {term}`soft mode` says only "{term}`in transit`", because the mean has moved further than the stage is wide.
+# It and CCNE also look for the mark of cells that were sorted by their distance from the start: a stage that curves around it like a shell.
+# Both checks use the cells alone, so they hold for clusters and for any bins, whatever the column is called.
 #
-# `cut_stages` gives the same stages, but it also records which ones are *{term}`uneven <uneven stage>`*, and the default detectors then call a rise there {term}`confounded`.
+# The comparison detectors have no such checks.
+# For them, `cut_stages` records which stages are *{term}`uneven <uneven stage>`*, and their defaults call a rise there {term}`confounded`.
 # A stage is uneven if
 #
 # 1. its width along the path differs from that of the stage before, at least 1.25-fold and beyond chance;
@@ -172,7 +171,7 @@ print(pd.DataFrame(verdicts).to_string())
 #
 # ## How often does it go wrong?
 #
-# The script `tests/benchmarks/cut_stages.py` simulates 600 cells and 500 genes, finds a pseudotime, cuts six stages and runs both default detectors.
+# The script `tests/benchmarks/cut_stages.py` simulates 600 cells and 500 genes, finds a pseudotime, cuts six stages at plain quantiles, and runs both default detectors.
 # It does so twenty times for each scenario, with seeds that played no part in choosing the rules.
 # None of these five has a tipping point.
 
@@ -182,41 +181,25 @@ has_event = results["scenario"].str.startswith("widening")
 alarms = results[~has_event].query("clock == 'pseudotime'")
 print(f"runs with a false alarm, of {results['runs'].max()}")
 print(
-    alarms.pivot_table("any_call", "scenario", ["cut", "detector"], "sum", sort=False).to_string()
+    alarms.pivot_table(["any_call", "split"], "scenario", "detector", "sum", sort=False).to_string()
 )
 
 # %% [markdown]
-# With plain quantiles the soft mode raises a {term}`false alarm` in up to {n}`9 <two wide>` of 20 runs, and with `cut_stages` in none.
-#
-# One row stays bad.
-# When a fifth of the genes drift ninefold, CCNE calls a stage in all {n}`20 <steady drift>` runs, and the guard does not stop it.
-# Cutting the same cells by their true times shows why.
-
-# %%
-control = results.query(
-    "scenario == 'steady drift' and clock == 'time' and cut == 'plain quantiles'"
-)
-for row in control.itertuples():
-    print(f"steady drift in true time, {row.detector}: {row.any_call} of {row.runs}")
-
-# %% [markdown]
-# Those alarms come with a perfect clock too, so the cut did not make them.
-# CCNE responds to large changes in mean expression, however the stages were defined.
-# Along a trajectory such changes are the rule, so prefer the soft mode there.
+# Each detector raises one {term}`false alarm` in these hundred runs, and the soft mode sees one fork that is not there.
 #
 # Safety has a price.
-# Here a module doubles its fluctuation in one stage, and we count the runs in which the soft mode finds that stage.
+# Here a module doubles its fluctuation in one stage, and we count the runs in which each detector finds that stage.
 # The rows marked `time` cut the cells by their true order.
 
 # %%
-power = results[has_event].query("detector == 'soft_mode'")
-print(power.pivot_table("found", ["clock", "cut"], "scenario", "sum", sort=False).to_string())
+power = results[has_event]
+print(power.pivot_table("found", ["detector", "clock"], "scenario", "sum", sort=False).to_string())
 
 # %% [markdown]
-# A widening *across* a long path, as before a branching, is found in {n}`16` of 20 runs from the pseudotime, guard or no guard.
-# A widening *along* the path, as before a {term}`fold`, is lost.
-# The pseudotime sorts the fluctuating cells into earlier and later stages, so even plain quantiles find it only {n}`3` times.
-# Only a real clock recovers it: if your continuous time was measured, say so with `measured=True`.
+# A doubling is too little for CCNE.
+# The soft mode finds a widening *across* a long path, as before a branching, in {n}`15` of 20 runs from the pseudotime, about as often as with a real clock.
+# A widening *along* the path, as before a {term}`fold`, is mostly lost.
+# The pseudotime sorts the fluctuating cells into earlier and later stages, so it is found only {n}`6` times, against all {n}`20` with a clock.
 # [From potential to tipping point](potential_to_tipping.ipynb) applies all this to a tissue that really is developing.
 #
 # ```{quiz}
@@ -233,9 +216,9 @@ print(power.pivot_table("found", ["clock", "cut"], "scenario", "sum", sort=False
 # ## Takeaways
 #
 # - A pseudotime gives stages to any data, whether or not the cells are going anywhere.
-# - Stages cut from expression have widths set by the cut, and plain quantiles turn those into false alarms.
-# - `cut_stages` guards against that. It cannot guard against patients, cell types, or CCNE's response to changing means.
-# - A pseudotime can show a widening across the path, but not one along it.
+# - Stages cut from expression have widths set by the cut, which imitate a warning.
+# - The soft mode and default CCNE allow for that, but they cannot know of patients or cell types that you do not name.
+# - A pseudotime can show a widening across the path, but seldom one along it.
 #
 # ## Exercises
 #
@@ -261,7 +244,7 @@ for count in [5, 7]:
 
 # %% [markdown]
 # The published procedure makes three calls each time.
-# The default calls one stage of five, and none of six or seven.
+# Only C2 is always among them, and it holds other cells each time; the default calls nothing.
 # A call that comes and goes with the number of stages should not be reported, least of all from a sample that may pool several patients.
 # With the deposit, `batch_key="patient"` keeps them apart.
 #
@@ -272,12 +255,13 @@ for count in [5, 7]:
 # :label: colorectal-code
 #
 # A common cure for using data twice is to split it.
-# In the unchanging population, find the pseudotime from half of the genes, and run the soft mode on the other half with plain quantiles.
-# Does that stop the false alarm?
+# In the unchanging population, find the pseudotime from half of the genes, and cut it at plain quantiles.
+# In the other half, weigh the module's log counts by `var["loading"]`, and take the SD of their sum at each stage.
+# Are the stages equally wide now?
 # ```
 #
 # ```{self-check}
-# The last stage is {n}`1.63` times as wide as the one before.
+# The last stage is {n}`1.78 <C6>` times as wide as the fourth.
 # ```
 #
 # ```{solution-start} colorectal-code
@@ -288,11 +272,12 @@ for count in [5, 7]:
 finder, keeper = still[:, ::2].copy(), still[:, 1::2].copy()
 times = cl.tl.trajectory(finder, "side", root="low")["pseudotime"]
 keeper.obs["plain"] = pd.qcut(times, 6, labels=[f"C{i}" for i in range(1, 7)])
-cl.tl.soft_mode(keeper, "plain", rng=seed)
-print(keeper.uns["soft_mode"]["stages"][["score", "verdict"]].round(2).to_string())
+module = np.log1p(keeper[:, keeper.var["module"]].to_df()) @ keeper.var.query("module")["loading"]
+widths = module.groupby(keeper.obs["plain"], observed=True).std()
+print((widths / widths["C4"]).round(2).to_string())
 
 # %% [markdown]
-# It does not.
+# They are not.
 # Splitting removes the noise that is private to each gene, but the module's fluctuation is shared by both halves, and that is what the cells were sorted by.
 #
 # ```{solution-end}

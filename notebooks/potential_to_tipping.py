@@ -105,26 +105,25 @@ plt.show()
 # ## A control with no tipping point
 #
 # We simulate, eight times, a population that drifts steadily and never tips, and keep fewer cells from the middle of its course.
-# Each time we cut its pseudotime twice at the same places: by hand, at plain quantiles, and with `cut_stages`, which tells the detectors which stages it made uneven.
+# Each time we cut its pseudotime into five bins by hand, so that the detector is told nothing of how they were made.
+# The table gives the SD of the middle bin over that of the one before, along the middle bin's mode, and then each bin's verdict.
 
 # %%
-verdicts = []
+rows = []
 for run in range(8):
     control = cl.sim.time_course("drift", sizes=(200, 50, 30, 30, 50, 200), rng=seed + run)
     cl.tl.sctc(control, early_stage="t0")
-    control.obs["by_hand"] = pd.qcut(control.obs["sctc_pseudotime"], 5, labels=False)
-    cl.tl.cut_stages(control, "sctc_pseudotime", n_stages=5)
-    for column in ["by_hand", "cut_stage"]:
-        cl.tl.soft_mode(control, column)
-        verdicts.append((column, control.uns["soft_mode"]["stages"]["verdict"].iloc[2]))
-verdicts = pd.DataFrame(verdicts, columns=["cut", "the middle stage's verdict"])
-print(verdicts.value_counts().unstack(fill_value=0).to_string())
+    control.obs["bin"] = pd.qcut(control.obs["sctc_pseudotime"], 5, labels=False)
+    cl.tl.soft_mode(control, "bin", n_plantings=0)
+    width = control.obsm["soft_mode"]["2"].groupby(control.obs["bin"]).std()
+    verdicts = control.uns["soft_mode"]["stages"]["verdict"]
+    rows.append({"middle over second": width[2] / width[1], **verdicts.iloc[1:]})
+print(pd.DataFrame(rows).rename_axis("run").round(1).to_string())
 
 # %% [markdown]
-# Nothing tipped in any of the eight runs, yet the cut by hand makes the middle stage critical in {n}`6 <by_hand>` of them.
-# With `cut_stages` those calls become *{term}`confounded`*.
-# The verdict *{term}`split`* stays under both, since a stage that straddles a thin stretch does hold two clumps of cells.
-# They are the early and the late cells of one path, so a split is a branching only if its two groups have the *same* pseudotime.
+# Nothing tipped, yet the middle bin is more than twice as wide in every run.
+# The soft mode is not misled, because the population's mean has moved further than that along the same direction.
+# Its verdict is *{term}`in transit`*.
 #
 # ## Search the pancreas
 #
@@ -132,27 +131,27 @@ print(verdicts.value_counts().unstack(fill_value=0).to_string())
 
 # %%
 cl.tl.ccne(adata, "cut_stage", rng=seed)
-cl.tl.soft_mode(adata, "cut_stage", rng=seed)
+cl.tl.soft_mode(adata, "cut_stage", n_plantings=0, rng=seed)
 for key in ["ccne", "soft_mode"]:
+    tested = "rise" if key == "ccne" else "score"
     print(key)
-    print(adata.uns[key]["stages"][["score", "padj", "verdict"]].round(2).to_string())
+    print(adata.uns[key]["stages"][[tested, "padj", "verdict"]].round(2).to_string())
+print(adata.uns["soft_mode"]["summary"])
 
-# %% mystnb={"figure": {"caption": "The soft mode widens most where the cut is widest, and splits at the end.", "name": "potential_to_tipping-detectors"}, "image": {"alt": "Stage curves of CCNE and of the soft-mode detector over six cut stages."}}
+# %% mystnb={"figure": {"caption": "Neither detector finds a rise that the cells' movement does not explain.", "name": "potential_to_tipping-detectors"}, "image": {"alt": "Stage curves of CCNE and of the soft-mode detector over six cut stages."}}
 fig, (left, right) = plt.subplots(1, 2, figsize=(9.5, 3.6))
-cl.pl.stages(adata, "ccne", cells=False, ax=left)
+cl.pl.stages(adata, "ccne", rise=True, ax=left)
 cl.pl.stages(adata, "soft_mode", cells=False, ax=right)
 plt.show()
 
 # %% [markdown]
 # {term}`CCNE` finds no significant rise.
-# The {term}`soft-mode <soft mode>` detector finds C3 {n}`4.25` times as wide as C2, among the Ngn3-high cells.
+# The cut made C3, among the Ngn3-high cells, {n}`3.97 <C3>` times as wide along the path as C2.
 # It is tempting to call that the tipping point, since this is where cells commit to an endocrine fate.
-# But the cut alone made C3 {n}`3.97 <C3>` times as wide along the path, so the verdict is *confounded*.
-# Indeed every tested stage is uneven, so none could have been called critical.
-# C4 and C5 have *{term}`turned`*: each widened in one direction and narrowed in another.
+# But its {term}`soft-mode <soft mode>` score is only {n}`0.44 <C3>`: the stage is far narrower than cells out of step could make it.
 #
-# The last stage is another matter.
-# The cut made it *narrower* than the one before, and still it splits.
+# The last stage is in transit too, but its verdict is borderline.
+# The cut made it *narrower* along the path than the one before, and still it has the highest score.
 # Which genes and cells are behind that?
 
 # %%
@@ -161,18 +160,21 @@ print(adata.varm["soft_mode"][last].nlargest(6).round(2).to_string())
 by_type = adata.obs[adata.obs["cut_stage"] == last].groupby("cell_type", observed=True)
 print(by_type["sctc_pseudotime"].agg(["size", "median"]).round(2).to_string())
 
-# %% mystnb={"figure": {"caption": "The last stage spreads between two fates.", "name": "potential_to_tipping-split"}, "image": {"alt": "Cells of each stage along the last stage's soft mode. Only in the last stage do many cells reach the upper end."}}
+# %% mystnb={"figure": {"caption": "The last stage spreads between two fates.", "name": "potential_to_tipping-split"}, "image": {"alt": "Cells of each stage along the last stage's soft mode, between insulin and glucagon. The cells fan out over the last two stages."}}
 cl.pl.soft_mode(adata, last)
 plt.show()
 
 # %% [markdown]
-# The mode is led by insulin (*Ins2*), and includes glucagon (*Gcg*).
+# The mode runs from glucagon (*Gcg*) to insulin (*Ins2*).
 # The stage consists mostly of beta and alpha cells, at nearly the same pseudotime: {n}`0.91 <Beta>` and {n}`0.90 <Alpha>`.
-# So this split lies *across* the path, where the cut could not have made it.
-# A single axis cannot show a branching, but a detector that searches along it has found one.
+# So this spread lies *across* the path, where the cut could not have made it.
+#
+# Here the detector has found the right axis and **missed the fork**.
+# It asks for two groups with a valley between them, and the course ends while the cells still form one fan.
+# The genes and the picture say more than the verdict does.
 #
 # ```{quiz}
-# A stage cut from a pseudotime is called split. Its two groups have median pseudotimes of 0.3 and 0.7. What have you found?
+# A stage cut from a pseudotime holds two groups. They have median pseudotimes of 0.3 and 0.7. What have you found?
 #
 # - [ ] A branching into two fates.
 #   Two fates would lie side by side, at about the same pseudotime.
@@ -186,8 +188,8 @@ plt.show()
 #
 # - SCTC supplies an order where there is no clock, and the detectors can search it.
 # - Stages cut from expression are wide where cells are scarce, which mimics an early warning.
-# - Cut with `cut_stages`, so that such a rise is called confounded.
-# - A snapshot can show a branching, and suggest where to sample; it cannot show slowing down along the path.
+# - The soft mode lets the cells' movement explain such a rise, however the stages were made.
+# - A snapshot can show the axis of a branching, and suggest where to sample; it cannot show slowing down along the path.
 #
 # ## Exercises
 #
@@ -206,15 +208,15 @@ plt.show()
 with warnings.catch_warnings(action="ignore"):  # it warns that it is probably backwards
     backwards = cl.tl.sctc(adata, method="published", copy=True)
 cl.tl.cut_stages(backwards, "sctc_pseudotime", n_stages=n_stages)
-cl.tl.soft_mode(backwards, "cut_stage", rng=seed)
+cl.tl.soft_mode(backwards, "cut_stage", n_plantings=0, rng=seed)
 commonest = pd.crosstab(backwards.obs["cut_stage"], backwards.obs["stage"]).idxmax(axis=1)
 found = backwards.uns["soft_mode"]["stages"][["score", "verdict"]].round(1)
 print(found.assign(cluster=commonest.to_numpy()).to_string())
 
 # %% [markdown]
 # Hormone-producing cells would seem to lose their identity and merge into duct cells.
-# The branching of alpha and beta cells vanishes, because it now lies in the first stage, which has nothing before it to be compared with.
-# A wrong direction does not just mirror the result: it loses the one solid finding.
+# The spread between alpha and beta cells now lies in the first stage, which has nothing before it to be compared with, so no stage stands out.
+# A wrong direction does not just mirror the result: it loses the one lead.
 #
 # ```{solution-end}
 # ```
@@ -227,7 +229,7 @@ print(found.assign(cluster=commonest.to_numpy()).to_string())
 # ```
 #
 # ```{self-check}
-# The last stage splits under both cuts.
+# No stage is critical under either cut.
 # ```
 #
 # ```{solution-start} potential_to_tipping-vary
@@ -237,12 +239,11 @@ print(found.assign(cluster=commonest.to_numpy()).to_string())
 # %%
 for count in [4, 8]:
     cl.tl.cut_stages(adata, "sctc_pseudotime", n_stages=count, key_added="recut")
-    cl.tl.soft_mode(adata, "recut", key_added="again", rng=seed)
+    cl.tl.soft_mode(adata, "recut", key_added="again", n_plantings=0, rng=seed)
     print(count, "stages:", ", ".join(adata.uns["again"]["stages"]["verdict"]))
 
 # %% [markdown]
-# The last stage splits every time.
-# The verdicts in between come and go with the cut, and with four stages the wide ones read as splits, as in the control.
+# Every stage from the Ngn3-high cells on is in transit under both cuts, and none is critical.
 # Report what survives a change in the number of stages.
 #
 # ```{solution-end}
@@ -260,15 +261,15 @@ for count in [4, 8]:
 # ```
 
 # %%
-cl.tl.soft_mode(adata, "stage", key_added="clusters", rng=seed)
+cl.tl.soft_mode(adata, "stage", key_added="clusters", n_plantings=0, rng=seed)
 found = adata.uns["clusters"]["stages"][["score", "verdict"]]
 spread = adata.obs.groupby("stage", observed=True)["sctc_pseudotime"].std()
 print(found.assign(pseudotime_sd=spread.to_numpy()).round(2).to_string())
 
 # %% [markdown]
-# No.
-# Clusters are drawn from the same expression, and the one called critical is the one that covers the longest stretch of the path.
-# critlab cannot know where a column of labels came from, so here it raises no flag.
+# The trap is the same: clusters are drawn from the same expression, and the Ngn3-high one covers more than twice as much of the path as any other.
+# The soft mode judges by the cells and not by the column, so it says "in transit" here too.
+# A detector that only compared widths would call that cluster.
 # Ask of any stage label whether it was set before the cells were sequenced.
 #
 # ```{solution-end}

@@ -111,8 +111,9 @@ report.words.findings(found)
 
 # %% [markdown]
 # The page starts with the answer, and says how far to trust it.
-# Here neither detector calls a stage critical, but the {term}`soft mode`, the test taught in [Detectors compared](detectors_compared.ipynb), finds two populations from 24 h on.
-# Whatever divided them happened within the first day, so that is where a new experiment should sample.
+# Here neither detector calls a stage critical, but the {term}`soft mode`, the test taught in [Detectors compared](detectors_compared.ipynb), finds two populations at 24 h.
+# They drew apart within the first day, so that is where a new experiment should sample.
+# The silence itself is worth little: a module that was planted in these cells was often missed.
 #
 # Always read the paragraph headed "Data".
 # It says how the values were understood and how many genes were matched, and any cell that was left out is listed below it.
@@ -134,27 +135,33 @@ report.table(found.quality_by_stage())
 # %% [markdown] tags=["report"]
 # ## Tipping points
 #
-# CCNE asks whether the cells of a stage differ more from one another than those of the stage before.
-# The soft mode asks whether they have spread out along one shared direction; its score is the ratio of the two widths.
-# `padj` is the p-value after correction for the number of stages.
+# CCNE asks whether the local scores of some set of genes have risen above those of the earlier stages.
+# The soft mode asks whether the cells have spread out along one shared direction, by more than their movement explains.
+# For both, 1 means no rise, and `padj` is the p-value after correction for the number of stages.
 #
 # A significant rise is *critical* unless it has another explanation.
-# It is *confounded* if it could be technical, *split* if there are already two populations, *turned* if the spread only changed direction, and a *slight rise* if it is too small to matter.
+# It is *confounded* if it could be technical or a second population, *in transit* if the cells are only out of step, and *wider* if it is small or no peak.
+# A stage is *split* if the population has already forked.
 
-# %% tags=["report"] mystnb={"figure": {"caption": "The two detectors side by side. A star marks a critical stage; a rise with any other mark has another explanation.", "name": "report-stages"}, "image": {"alt": "CCNE and soft-mode scores by stage, with 95% intervals and the cells' own scores."}}
+# %% tags=["report"] mystnb={"figure": {"caption": "The two detectors side by side. A star marks a critical stage; a rise with any other mark has another explanation.", "name": "report-stages"}, "image": {"alt": "CCNE's rise and the soft-mode score by stage, with 95% intervals."}}
 if found.stage_key:
     fig, (left, right) = plt.subplots(1, 2, figsize=(9, 3.8))
-    cl.pl.stages(adata, "ccne", ax=left)
-    cl.pl.stages(adata, "soft_mode", cells=False, ax=right)
+    cl.pl.stages(adata, "ccne", rise=True, ax=left).set_title("CCNE")
+    cl.pl.stages(adata, "soft_mode", cells=False, ax=right).set_title("Soft mode")
     show("stages")
+
+# %% tags=["report"] mystnb={"figure": {"caption": "The cells of every stage along the soft mode's leading axis, with the genes at its two ends.", "name": "report-axis"}, "image": {"alt": "Each stage's cells as a cloud of dots along one direction in gene space."}}
+if found.stage_key:
+    cl.pl.soft_mode(adata)
+    show("axis")
 
 # %% tags=["report"]
 report.table(found.verdicts()) if found.stage_key else report.paragraphs("This needs stages.")
 
 # %% [markdown]
-# {term}`CCNE` is high exactly where detected genes are low.
-# The soft mode finds that the cells are {n}`2.4` times as widely spread at 24 h as before, but along that direction they form two groups, not one wide one.
-# The later stages are no wider, and are called {term}`split` because the two groups persist.
+# {term}`CCNE` finds no set of genes whose score has risen.
+# The soft mode finds the cells {n}`1.9 <24h>` times as widely spread at 24 h as expected, but along that direction they form two groups, not one wide one.
+# The lower one lies where some cells already lay at 0 h, so it may be another cell type that was there all along, and the verdict is {term}`confounded`.
 
 # %% [markdown] tags=["report"]
 # ## Genes
@@ -178,7 +185,7 @@ if len(found.enrichment):
 # %% [markdown]
 # Muscle genes such as *MYL1* and *ACTN2* lead the list, and muscle contraction leads the gene sets.
 # That fits a stage at which some cells have switched these genes on and others have not.
-# It describes the split; it does not show what caused it.
+# It describes the two groups; it does not show what made them.
 # [The case studies](hepatoblasts.ipynb) take these analyses further.
 
 # %% [markdown] tags=["report"]
@@ -247,7 +254,7 @@ report.words.provenance(found, loading | testing)
 # ```
 #
 # ```{self-check}
-# The soft mode should call t3, at about {n}`3.1` times the width of t2.
+# The soft mode should call t3, at about {n}`2.8` times the width expected.
 # ```
 #
 # ```{solution-start} report-code
@@ -279,7 +286,7 @@ report.words.findings(simulated)
 #
 # CCNE's groups are random.
 # Run it on the myoblasts with two other seeds.
-# How far do the scores move, compared with their intervals?
+# How far do the rises move, compared with their intervals?
 # ```
 #
 # ```{solution-start} report-vary
@@ -291,14 +298,14 @@ myoblasts = cl.datasets.myoblasts()
 for other in [1, 2]:
     cl.tl.ccne(myoblasts, "stage", rng=other)
     print(
-        myoblasts.uns["ccne"]["stages"][["score", "ci_low", "ci_high", "verdict"]]
-        .round(1)
+        myoblasts.uns["ccne"]["stages"][["score", "rise", "rise_low", "rise_high", "verdict"]]
+        .round(2)
         .to_string()
     )
 
 # %% [markdown]
-# The scores move by a few tenths, against intervals some five units wide, and no verdict changes.
-# If a verdict of yours does depend on the seed, report it as borderline.
+# The rises move by a few hundredths, well within their intervals, and no verdict changes.
+# If a verdict of yours does depend on the seed, report it as borderline; the soft mode checks that for you.
 #
 # ```{solution-end}
 # ```
@@ -306,7 +313,7 @@ for other in [1, 2]:
 # ```{exercise} One sentence for a paper
 # :label: report-judge
 #
-# A colleague writes: "CCNE rose significantly at 24 h, revealing a tipping point driven by muscle genes."
+# A colleague writes: "The cells spread out significantly at 24 h, revealing a tipping point driven by muscle genes."
 # Look at the detected genes of each stage again, and rewrite the sentence so that the report supports it.
 # ```
 #
@@ -320,7 +327,7 @@ print(detected.quantile([0.25, 0.5, 0.75]).unstack().round().astype(int).to_stri
 
 # %% [markdown]
 # Three quarters of the cells at 24 h show fewer genes than three quarters of those at 0 h.
-# One defensible sentence: "By 24 h the cells had divided into two populations; CCNE rose at that stage, but so did the number of undetected genes, and no stage was called critical."
+# One defensible sentence: "By 24 h the cells formed two populations, and fewer genes were detected in them; no stage was called critical."
 #
 # ```{solution-end}
 # ```

@@ -62,8 +62,9 @@ class Analysis:
 
     def verdicts(self) -> pd.DataFrame:
         """The two detectors side by side."""
+        tested = {"ccne": "rise", "soft_mode": "score"}
         parts = [
-            self.stages(key)[["score", "padj", "verdict"]].add_prefix(f"{name} ")
+            self.stages(key)[[tested[key], "padj", "verdict"]].add_prefix(f"{name} ")
             for key, name in DETECTORS.items()
         ]
         return pd.concat(parts, axis=1)

@@ -91,7 +91,8 @@ def ccne(
         {stage slots, cell slots, gene slots, local slots}
         - `varm["ccne_module"]`, by default: the share of the halves that chose a gene at a stage
 
-        The default's `stages` table also has `rise`, with its 95% limits `rise_low`, `rise_high`.
+        The default's `stages` table also has `rise`, with its 95% limits `rise_low`, `rise_high`;
+        all three are NaN if the chosen genes score in too few cells to tell.
 
     Notes
     -----
@@ -154,7 +155,9 @@ def _test_modules(run: Run, directed: np.ndarray, table: pd.DataFrame) -> _resul
     table.loc[rows, ["pvalue", "padj"]] = np.column_stack([pvalues, padj])
     table.loc[rows, "verdict"] = verdicts
     table["critical"] = table["verdict"].eq("critical").to_numpy(bool)
-    table.loc[rows, ["rise", "rise_low", "rise_high"]] = np.exp([m.rise.interval for m in modules])
+    # Genes that score in hardly any cell give limits that differ by many orders of magnitude.
+    rises = [m.rise.interval if m.rise.variance < 1 else [np.nan] * 3 for m in modules]
+    table.loc[rows, ["rise", "rise_low", "rise_high"]] = np.exp(rises)
     chosen = np.full((len(course.genes), len(table)), np.nan)
     chosen[:, course.tested[1:]] = np.transpose([module.chosen for module in modules])
     name = f"varm/{run.key}_module"
