@@ -67,12 +67,14 @@ print(pd.crosstab(adata.obs["cell_type"], adata.obs["stage"], margins=True).to_s
 # %%
 cl.tl.ccne(adata, "stage", method="published", key_added="published")
 cl.tl.ccne(adata, "stage", rng=seed)
-cl.tl.soft_mode(adata, "stage", rng=seed)
-runs = {key: adata.uns[key]["stages"] for key in ["published", "ccne", "soft_mode"]}
+runs = {key: adata.uns[key]["stages"] for key in ["published", "ccne"]}
 calls = pd.concat({key: run[["score", "padj", "verdict"]] for key, run in runs.items()}, axis=1)
 print(calls.round(3).to_string())
+print("genes in the module:", adata.varm["ccne_module"].iloc[:, 1:].sum().round().to_dict())
+cl.tl.soft_mode(adata, "stage", rng=seed)
+print(adata.uns["soft_mode"]["summary"])
 
-# %% mystnb={"figure": {"caption": "Day 20 is the highest stage under both methods, but the significant step is the one to day 5.", "name": "fibroblast_to_neuron-curves"}, "image": {"alt": "Two similar stage curves that rise between day 2 and day 5 and peak at day 20."}}
+# %% mystnb={"figure": {"caption": "Day 20 is the highest stage under both methods, but the large step is the one to day 5.", "name": "fibroblast_to_neuron-curves"}, "image": {"alt": "Two similar stage curves that rise between day 2 and day 5 and peak at day 20."}}
 fig, axes = plt.subplots(1, 2, figsize=(9.5, 3.5))
 for ax, key, title in zip(axes, ["published", "ccne"], ["Published", "Default"], strict=True):
     cl.pl.stages(adata, key, cells=False, ax=ax).set_title(title)
@@ -80,9 +82,10 @@ plt.show()
 
 # %% [markdown]
 # Day 20 has the top score, as in the paper, and here the peak is not merely one of size: it is still highest in equal groups, at {n}`0.354 <d20>`.
-# But neither method finds it significantly above day 5.
-# Both see the step up at day 5, which the default calls {term}`confounded` because the number of detected genes changes too.
-# The soft mode calls day 2, when the table above shows MEFs, intermediate and induced cells side by side.
+# But the published test calls the step up to day 5, and not day 20.
+# The default calls nothing, which says little here: it tests a {term}`module` of genes whose mean has stayed put, and this copy has only {n}`2 <genes in the module>` such genes at day 20 and none at day 22.
+# The soft mode finds cells {term}`in transit`, as at day 2, when the table above shows MEFs, intermediate and induced cells side by side.
+# It too calls nothing, and warns that it could have missed much.
 #
 # The second copy has other genes, keeps the neurons and drops the failed cells.
 
@@ -99,6 +102,31 @@ print(pd.concat(both, axis=1).round(2).to_string())
 # The published peak is again at day 20, now a stage of {n}`17` cells.
 # In equal groups the highest stage is day 22, which holds both neurons and muscle-like cells.
 # So the default's peak depends on which genes and cells a copy kept, and neither copy can settle what the full data would show.
+#
+# With the neurons present, the soft mode has two fates to look back from.
+# It marks its verdict on this copy as borderline, so we try five seeds.
+
+# %%
+trials = [
+    cl.tl.soft_mode(other, "stage", n_plantings=0, rng=seed + turn, copy=True) for turn in range(5)
+]
+for turn, trial in enumerate(trials):
+    for fork in trial.uns["soft_mode"]["events"].query("kind == 'fork'").itertuples():
+        print(
+            f"seed {seed + turn}: two groups at {fork.parted}, traced to {fork.stage},",
+            f"score {fork.score:.1f} ({fork.ci_low:.1f} to {fork.ci_high:.1f}), {fork.verdict}",
+        )
+
+# %% mystnb={"figure": {"caption": "In the second copy, muscle-like cells and neurons have parted by day 22. With this seed the fork is traced to day 5; day 20 holds only muscle-like cells.", "name": "fibroblast_to_neuron-fork"}, "image": {"alt": "Cells of five days along an axis from Snap25 to Acta1. Day 5 is wider than the days before, day 20 lies at the muscle end, and day 22 has two separate groups."}}
+cl.pl.soft_mode(trials[0])
+plt.show()
+
+# %% [markdown]
+# Every seed finds the {term}`fork` between muscle genes (*Acta1*, *Tnni1*) and neuronal ones (*Snap25*, *Stmn3*).
+# Three trace it to day 5, which is then critical, at {n}`2.4 <seed 0>` times the expected width.
+# The other two trace it to day 20, and call nothing.
+# Day 5 is the more plausible, since this copy's day 20 has already taken the muscle side, but no cells were collected in the fifteen days between.
+# So the fork is firm, and its warning at day 5 is tentative.
 #
 # ## Signalling genes
 #
@@ -233,7 +261,7 @@ plt.show()
 # %% [markdown]
 # The default finds {n}`43` of the module and {n}`1` other gene.
 # So a gene's mean score can reveal a module of the kind that [the stage's score misses](trusting_the_peak.ipynb).
-# But this signal is strong, and CCNE responds little to a weaker one: finding no dark genes does not show that there are none.
+# But this signal is strong, and one gene's score responds little to a weaker one: finding no dark genes does not show that there are none.
 #
 # ## Clusters
 #
@@ -261,6 +289,7 @@ print((clusters.agreement.round(2) + 0).to_string())
 # ## Takeaways
 #
 # - Day 20 has the highest published score in both copies, as in the paper, but it is not significantly above day 5.
+# - In the copy with neurons, the soft mode finds a fork between muscle and neuron. Whether day 5 is critical depends on the seed.
 # - Look at what a stage contains. Day 20 is a mixture of cells that missed the neuronal fate.
 # - Give a gene list with its stability, and check that its genes are special to the stage.
 # - A dark gene needs a test that allows for how it was picked, and a bound on its change in expression.

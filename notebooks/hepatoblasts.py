@@ -22,6 +22,7 @@
 # You will learn to
 #
 # - set a detector's call beside what the experiment itself found;
+# - ask whether a small stage explains a missing call;
 # - vary the top fraction and the network, and say what that can and cannot show;
 # - measure whether local scores cluster cells better than expression does.
 #
@@ -72,24 +73,21 @@ plt.show()
 # Albumin (*Alb*), a product of hepatocytes, climbs from the first stage to the last.
 # By E17.5 the other three genes show two bands, as they would if both fates were present.
 #
-# ## Three calls
+# ## CCNE's calls
 #
-# We run CCNE as published, CCNE with the default equal groups, and the {term}`soft mode`.
-# That last detector, which [Detectors compared](detectors_compared.ipynb) explains, finds the combination of genes in which a stage has widened most, and its score is the factor of that widening.
-# Two of its verdicts are new: *{term}`split`* if the stage already holds two populations, and *{term}`turned`* if the spread only changed direction.
+# We run CCNE as published, and with the default, which scores equal groups and tests the `rise` of a {term}`module` of genes over the earlier stages.
 
 # %%
 cl.tl.ccne(adata, "stage", method="published", key_added="published")
 cl.tl.ccne(adata, "stage", rng=seed)
-cl.tl.soft_mode(adata, "stage", rng=seed)
-runs = {key: adata.uns[key]["stages"] for key in ["published", "ccne", "soft_mode"]}
-calls = pd.concat({key: run[["score", "padj", "verdict"]] for key, run in runs.items()}, axis=1)
-print(calls.round(3).to_string())
+runs = {key: adata.uns[key]["stages"] for key in ["published", "ccne"]}
+shown = {"published": ["score", "padj", "verdict"], "ccne": ["score", "rise", "padj", "verdict"]}
+print(pd.concat({key: runs[key][shown[key]] for key in runs}, axis=1).round(3).to_string())
 
-# %% mystnb={"figure": {"caption": "The published curve peaks at the smallest stage. In equal groups the peak is two days later, and no rise is significant.", "name": "hepatoblasts-curves"}, "image": {"alt": "Two stage curves. The published one zigzags with its top at E12.5, and the default one rises gently to E14.5."}}
-fig, axes = plt.subplots(1, 2, figsize=(9.5, 3.5))
-for ax, key, title in zip(axes, ["published", "ccne"], ["Published", "Default"], strict=True):
-    cl.pl.stages(adata, key, cells=False, ax=ax).set_title(title)
+# %% mystnb={"figure": {"caption": "The published curve peaks at the smallest stage. The default's rise peaks two days later, and is not significant once the number of stages is allowed for.", "name": "hepatoblasts-curves"}, "image": {"alt": "Two stage curves. The published one zigzags with its top at E12.5, and the default's rise is near 1 until E12.5 and highest at E14.5."}}
+fig, (left, right) = plt.subplots(1, 2, figsize=(9.5, 3.8))
+cl.pl.stages(adata, "published", cells=False, ax=left).set_title("Published")
+cl.pl.stages(adata, "ccne", rise=True, ax=right).set_title("Default")
 plt.show()
 
 # %% [markdown]
@@ -99,17 +97,53 @@ plt.show()
 # E12.5 is also the smallest stage, with 41 cells.
 # The default scores every stage in groups of that size.
 # E12.5 is then level with the stage before, and the highest score is {n}`19.38 <E14.5>` at E14.5, within the window that the experimenters gave for hepatocytes.
-# That is only a hint, since no step up to it is significant.
+# That is only a hint: its module rises {n}`1.37 <E14.5>`-fold, with an adjusted p-value of {n}`0.063 <E14.5>`.
+# With some other seeds the rise at E14.5 or E17.5 is significant, but {term}`confounded`.
 #
-# The soft mode calls E11.5, where the cells spread {n}`2.4 <E11.5>` times as far as the day before, and it sees two populations at E13.5 and E14.5.
+# ## What the soft mode sees
+#
+# The {term}`soft mode`, which [Detectors compared](detectors_compared.ipynb) explains, finds the combination of genes in which a stage has widened most.
+# Its score is the stage's width over what the earlier stages, and the movement since, would lead us to expect.
 
-# %% mystnb={"figure": {"caption": "At E11.5 the cells span most of the way from where they were to where they will be.", "name": "hepatoblasts-mode"}, "image": {"alt": "Cells of each stage placed along the soft mode of E11.5. They start low, are widely spread at E11.5 and end high."}}
-cl.pl.soft_mode(adata)
+# %%
+cl.tl.soft_mode(adata, "stage", rng=seed)
+soft = adata.uns["soft_mode"]["stages"]
+columns = ["n_cells", "score", "ci_low", "ci_high", "verdict", "borderline", "detectable"]
+print(soft[columns].round(2).to_string())
+widest = soft["score"].idxmax()
+spread = adata.obsm["soft_mode"][widest].groupby(adata.obs["stage"], observed=True).std()
+print(f"SD along the mode of {widest}:", spread.round(1).to_dict())
+
+# %% mystnb={"figure": {"caption": "The cells stay together until E12.5. From E13.5 some leave towards the genes of the bile duct.", "name": "hepatoblasts-mode"}, "image": {"alt": "Cells of each stage along the mode of E15.5. The first three stages are tight, E13.5 has a thin tail towards Cldn6 and Epcam, and the later stages are spread widely."}}
+cl.pl.soft_mode(adata, widest)
 plt.show()
 
 # %% [markdown]
-# E11.5 is when the first cholangiocytes appear.
-# But the direction that widens is the one along which all the cells are travelling, so embryos of slightly different ages would give the same picture.
+# **No stage is critical.**
+# From E13.5 cells leave towards *Cldn6*, *Epcam* and *Cd24a*, genes of cholangiocytes, but the stage before gives no warning along that axis: its SD is {n}`4.4 <SD along>`, after {n}`4.3 <SD along>` at E11.5.
+# E11.5, E14.5 and E15.5 are {term}`in transit`, which is to say wide, but no wider than cells that are out of step would be.
+# The verdicts on E13.5 and E15.5 are borderline, and change with the seed.
+#
+# Is E12.5 just too small to be called?
+# Its score is {n}`0.56 <E12.5>`, and the whole interval, {n}`0.35 <E12.5>` to {n}`0.89 <E12.5>`, lies below 1.
+# So it is measurably narrower than movement would allow, and its interval is hardly longer than that of E11.5, with 70 cells.
+# As a second check, we cut every stage to 41 cells, five times over, and count the verdicts.
+
+# %%
+smallest = soft["n_cells"].min()
+by_stage = adata.obs.groupby("stage", observed=True)
+draws = [adata[by_stage.sample(smallest, random_state=seed + turn).index] for turn in range(5)]
+cut = [cl.tl.soft_mode(cells, "stage", n_plantings=0, rng=seed, copy=True) for cells in draws]
+cut = pd.concat(trial.uns["soft_mode"]["stages"].iloc[1:] for trial in cut).reset_index()
+print(pd.crosstab(cut["stage"], cut["verdict"]).to_string())
+
+# %% [markdown]
+# With 41 cells the spread at E11.5, E14.5 and E15.5 is seen in all five draws, and E12.5 shows none in any.
+# So its size does not hide a widening like theirs.
+#
+# It could hide a subtler one, such as the thin tail of E13.5, which these draws miss.
+# And `detectable` is infinite at *every* stage: a module of 50 random genes, planted in these cells and widened sixfold, is often missed even among 77 cells.
+# This copy shows no broad warning at E12.5, and cannot rule out one in a few dozen genes, there or at any other stage.
 #
 # ## Does the call survive other settings?
 #
@@ -182,6 +216,7 @@ plt.show()
 # ## Takeaways
 #
 # - The published procedure reproduces the paper's E12.5, which is the smallest stage. In equal groups no stage is critical.
+# - The soft mode sees cells leave towards the bile duct's genes from E13.5, with no critical stage before. The size of E12.5 does not hide a broad widening, but a small module could be missed at any stage.
 # - A sensitivity analysis only tests what it varies. It cannot expose a bias that all its settings share.
 # - Rewiring the network leaves the curve almost unchanged.
 # - Local scores cluster these cells less well than expression, and part of their agreement with stage is leaked.
@@ -191,8 +226,7 @@ plt.show()
 # ```{exercise} Equal stages by hand
 # :label: hepatoblasts-code
 #
-# Draw as many cells from every stage as the smallest has, and run the published procedure on them.
-# Repeat five times.
+# Run the published procedure on the five `draws`, in which every stage has as many cells as the smallest.
 # Where does the peak fall?
 # ```
 #
@@ -205,12 +239,9 @@ plt.show()
 # ```
 
 # %%
-rng = np.random.default_rng(seed)
-smallest = adata.obs["stage"].value_counts().min()
 winners = []
-for _ in range(5):
-    equal = adata.obs.groupby("stage", observed=True).sample(smallest, random_state=rng).index
-    trial = cl.tl.ccne(adata[equal], "stage", method="published", copy=True)
+for cells in draws:
+    trial = cl.tl.ccne(cells, "stage", method="published", copy=True)
     winners.append(trial.uns["ccne"]["stages"]["score"].idxmax())
 print(pd.Series(winners).value_counts().reindex(labels, fill_value=0).to_string())
 
@@ -280,5 +311,6 @@ summary = {
     "published_peak": runs["published"]["score"].idxmax(),
     "default_peak": runs["ccne"]["score"].idxmax(),
     "default_calls": int(runs["ccne"]["critical"].sum()),
+    "soft_mode_calls": int(soft["critical"].sum()),
     "ari_of_scores": round(float(clusters.agreement.loc["scores", "ari"]), 2),
 }

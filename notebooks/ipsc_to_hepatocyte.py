@@ -78,21 +78,26 @@ plt.show()
 cl.tl.ccne(adata, "stage", method="published", key_added="published")
 cl.tl.ccne(adata, "stage", rng=seed)
 cl.tl.soft_mode(adata, "stage", rng=seed)
-runs = {key: adata.uns[key]["stages"] for key in ["published", "ccne", "soft_mode"]}
-calls = pd.concat({key: run[["score", "padj", "verdict"]] for key, run in runs.items()}, axis=1)
-print(calls.round(3).to_string())
+runs = {key: adata.uns[key]["stages"] for key in ["published", "ccne"]}
+shown = {"published": ["score", "padj", "verdict"], "ccne": ["score", "rise", "padj", "verdict"]}
+print(pd.concat({key: runs[key][shown[key]] for key in runs}, axis=1).round(3).to_string())
+print("genes in the module:", adata.varm["ccne_module"].iloc[:, 1:].sum().round().to_dict())
+print(adata.uns["soft_mode"]["stages"][["score", "verdict", "detectable"]].round(2).to_string())
 
-# %% mystnb={"figure": {"caption": "On this copy neither curve peaks at definitive endoderm.", "name": "ipsc_to_hepatocyte-curves"}, "image": {"alt": "Two stage curves. The published one dips at HE and is starred at IH, and the default one is flat and then slightly higher."}}
-fig, axes = plt.subplots(1, 2, figsize=(9.5, 3.5))
-for ax, key, title in zip(axes, ["published", "ccne"], ["Published", "Default"], strict=True):
-    cl.pl.stages(adata, key, cells=False, ax=ax).set_title(title)
+# %% mystnb={"figure": {"caption": "On this copy no curve peaks at definitive endoderm. The default has no module to test at MH, where it draws a rise of 1.", "name": "ipsc_to_hepatocyte-curves"}, "image": {"alt": "Three stage curves. The published one dips at HE and is starred at IH. The default's score is flat and then slightly higher, and every interval of its rise includes 1."}}
+fig, axes = plt.subplots(1, 3, figsize=(11, 3.5))
+cl.pl.stages(adata, "published", cells=False, ax=axes[0]).set_title("Published")
+cl.pl.stages(adata, "ccne", cells=False, ax=axes[1]).set_title("Default: the score")
+cl.pl.stages(adata, "ccne", rise=True, ax=axes[2]).set_title("Default: the rise that it tests")
 plt.show()
 
 # %% [markdown]
 # We do not reproduce the paper's call.
 # The published score does rise at DE, the smallest stage, but not significantly, and it peaks at MH.
 # Its one call, IH, is the recovery from a dip at HE, the largest stage; in equal groups that dip is gone and no stage is critical.
-# The soft mode finds a new direction at every step and calls HE, which here pools two experiments.
+# The soft mode calls none either: DE is {term}`confounded`, and the three later stages are {term}`in transit`.
+# These are weak negatives, since every gene of this copy was chosen for moving.
+# The default tests genes whose mean has stayed put, and has none left at MH; the soft mode often misses a planted sixfold widening at every stage (`detectable` is infinite).
 # The difference from the paper may come from the genes: this copy has only one in twenty-four of them.
 #
 # The paper's clustering on {term}`local scores <local score>` (Fig. 3J) does reproduce.
@@ -232,7 +237,7 @@ plt.show()
 #
 # ## Takeaways
 #
-# - On this copy neither method calls DE, and there are no dark genes.
+# - On this copy no detector calls DE, though they have little power here, and there are no dark genes.
 # - *IL6ST* rises strongly at DE, so it is not dark here. The rest of the JAK axis, and *EPHA1*, were not measured.
 # - Test enrichment against the genes that could have been picked.
 # - Neighbours, pathways and chords can be produced for any stage. They describe a call and do not confirm it.

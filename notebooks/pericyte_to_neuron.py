@@ -80,7 +80,7 @@ print(adata.obs["stage"].value_counts(sort=False).to_string())
 # %%
 cl.tl.ccne(adata, "stage", method="published", key_added="published")
 cl.tl.ccne(adata, "stage", rng=seed)
-cl.tl.soft_mode(adata, "stage", rng=seed)
+cl.tl.soft_mode(adata, "stage", n_plantings=0, rng=seed)  # skips measuring its power
 runs = {key: adata.uns[key]["stages"] for key in ["published", "ccne", "soft_mode"]}
 calls = pd.concat({key: run[["score", "padj", "verdict"]] for key, run in runs.items()}, axis=1)
 print(calls.round(3).to_string())
@@ -199,7 +199,7 @@ plt.show()
 # Running this page on the deposit, and reading the default's results, is the test that remains to be done.
 #
 # ```{quiz}
-# The real pericytes are rescored in equal groups, and day 7 is still significantly higher than day 2. What follows?
+# The real pericytes are rescored in equal groups, and day 7 still rises significantly over the days before. What follows?
 #
 # - [x] Stage size does not explain that rise.
 #   That is all that equal groups rule out. Depth, batches and a mixture of cell types remain to be checked.
