@@ -84,7 +84,7 @@ print(pd.concat({key: runs[key][shown[key]] for key in runs}, axis=1).round(3).t
 print("genes in the module:", adata.varm["ccne_module"].iloc[:, 1:].sum().round().to_dict())
 print(adata.uns["soft_mode"]["stages"][["score", "verdict", "detectable"]].round(2).to_string())
 
-# %% mystnb={"figure": {"caption": "On this copy no curve peaks at definitive endoderm. The default has no module to test at MH, where it draws a rise of 1.", "name": "ipsc_to_hepatocyte-curves"}, "image": {"alt": "Three stage curves. The published one dips at HE and is starred at IH. The default's score is flat and then slightly higher, and every interval of its rise includes 1."}}
+# %% mystnb={"figure": {"caption": "On this copy no curve peaks at definitive endoderm. The default has no module to test at MH.", "name": "ipsc_to_hepatocyte-curves"}, "image": {"alt": "Three stage curves. The published one dips at HE and is starred at IH. The default's score is flat and then slightly higher, and every interval of its rise includes 1."}}
 fig, axes = plt.subplots(1, 3, figsize=(11, 3.5))
 cl.pl.stages(adata, "published", cells=False, ax=axes[0]).set_title("Published")
 cl.pl.stages(adata, "ccne", cells=False, ax=axes[1]).set_title("Default: the score")

@@ -39,6 +39,11 @@ class Module:
     chosen: np.ndarray  # per gene: the share of the halves that chose it
     sums: Spreads
 
+    @property
+    def is_measured(self) -> bool:
+        """False without genes, or if so few cells score that the error is as large as the sum."""
+        return bool(self.chosen.any() and self.rise.variance < 1)
+
 
 def score_halves(
     samples: Sequence[np.ndarray],

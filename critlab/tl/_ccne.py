@@ -76,7 +76,8 @@ def ccne(
         tests the `rise` (one-sided, Holm-corrected, across samples if there are replicates).
         `"published"` scores each whole stage in row order and applies the paper's test.
     top_fraction
-        The share of genes summed into a cell's score, and chosen for a module (at least ten).
+        The share of genes summed into a cell's score, and chosen for a module.
+        A module has at least ten, if so many have stayed put.
     k
         The size of a neighbourhood. Left out, a tenth of the group; for the `rise`, 2 in groups
         of 20 cells, where correlation raises a score most.
@@ -92,7 +93,8 @@ def ccne(
         - `varm["ccne_module"]`, by default: the share of the halves that chose a gene at a stage
 
         The default's `stages` table also has `rise`, with its 95% limits `rise_low`, `rise_high`;
-        all three are NaN if the chosen genes score in too few cells to tell.
+        all three are NaN if the chosen genes score in too few cells to tell, or if every gene has
+        moved, which gives the verdict "in transit".
 
     Notes
     -----
@@ -145,7 +147,7 @@ def _test_modules(run: Run, directed: np.ndarray, table: pd.DataFrame) -> _resul
 
     pvalues = np.array([module.rise.pvalue() for module in modules])
     padj, rows = holm(pvalues), table.index[course.tested[1:]]
-    verdicts = ["no rise"] * len(modules)
+    verdicts = ["no rise" if module.chosen.any() else "in transit" for module in modules]
     detected = [course.expression.detected[course.cells(t)] for t in course.tested]
     for t in (np.flatnonzero(padj < ALPHA) + 1).tolist():
         by_depth = course.depth_varies and depth_could_explain(np.hstack(detected[:t]), detected[t])
@@ -155,8 +157,7 @@ def _test_modules(run: Run, directed: np.ndarray, table: pd.DataFrame) -> _resul
     table.loc[rows, ["pvalue", "padj"]] = np.column_stack([pvalues, padj])
     table.loc[rows, "verdict"] = verdicts
     table["critical"] = table["verdict"].eq("critical").to_numpy(bool)
-    # Genes that score in hardly any cell give limits that differ by many orders of magnitude.
-    rises = [m.rise.interval if m.rise.variance < 1 else [np.nan] * 3 for m in modules]
+    rises = [module.rise.interval if module.is_measured else [np.nan] * 3 for module in modules]
     table.loc[rows, ["rise", "rise_low", "rise_high"]] = np.exp(rises)
     chosen = np.full((len(course.genes), len(table)), np.nan)
     chosen[:, course.tested[1:]] = np.transpose([module.chosen for module in modules])

@@ -94,7 +94,8 @@ def soft_mode(
           widening, in transit or second population), `stage`, `verdict`, `score`, `ci_low`,
           `ci_high`, `padj`, whether it is `borderline`, the stage that it could be instead
           (`or_stage`), the first with two groups (`parted`), and the genes at the two ends of its
-          axis (`genes_up`, `genes_down`)
+          axis (`genes_up`, `genes_down`). The score of cells in transit, of a second population and
+          of a fork whose groups went both ways is without :math:`d`
         - `uns["soft_mode"]["stages"]`: the usual table, with whether a verdict is `borderline`, the
           `n_genes` that carry the stage's mode, their mean `stability`, the planted effect that was
           `detectable`, and whether the state `jumped` since the stage before

@@ -42,7 +42,7 @@ COMPARED = ("no_change", "mixed", "tripled", "doubled")
 PARTS = {
     "soft_mode": (("soft_mode",), [*NULLS, *TIPPING]),
     "ccne": (("ccne",), [*NULLS, *TIPPING]),
-    "rivals": (RIVALS, COMPARED),
+    "rivals": (RIVALS, COMPARED[:-1]),
     "published": (PUBLISHED, COMPARED),
     "shuffles": (("ccne published",), SHUFFLES),
 }

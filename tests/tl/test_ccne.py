@@ -75,7 +75,7 @@ def test_default_finds_a_module_among_many_genes():
 def test_default_is_quiet_when_every_gene_moves(reference):
     reference.X += 3 * reference.obs["stage"].eq("d10").to_numpy()[:, None]
     row = run(reference).uns["ccne"]["stages"].loc["d10"]
-    assert (row["rise"], row["verdict"]) == (pytest.approx(1), "no rise")
+    assert np.isnan(row["rise"]) and row["verdict"] == "in transit"
 
 
 def test_published_peaks_at_e12_5_on_the_hepatoblasts(dataset):
