@@ -12,6 +12,7 @@ import numpy as np
 from critlab.methods.cleaning import OUTLIER_Z, Stage
 from critlab.methods.populations import dip_pvalue
 from critlab.methods.profiles import Profile
+from critlab.methods.rises import NEAR_ERRORS
 
 FORK_ALPHA = 0.01  # stricter than usual, since several axes are tried and each is cut at its best
 FEW = 0.02  # of the cells are more than mislabelled ones and doublets usually make up
@@ -30,9 +31,12 @@ class Parting:
     @property
     def parent(self) -> int:
         """The last stage before them that is about as wide as any; -1 if they were always there."""
+        return self._last_wide()
+
+    def _last_wide(self, errors: float = 2) -> int:
         widths, before = self.profile.widths, range(self.stages.start)
         widest = max(before, key=lambda t: widths.by_stage[t, 0], default=-1)
-        return max((t for t in before if widths.is_as_wide(t, widest)), default=-1)
+        return max((t for t in before if widths.is_as_wide(t, widest, errors)), default=-1)
 
     @property
     def went_both_ways(self) -> bool:
@@ -54,7 +58,8 @@ class Parting:
         """The stage that could be the parent instead, where the cells are too few to tell."""
         if self.parent > 0 and _resembles_next(self.profile, self.parent):
             return self.parent - 1
-        return None if self.is_sure else self.stages.start
+        others = {self._last_wide(errors) for errors in NEAR_ERRORS} - {self.parent}
+        return min(others, default=None) if self.is_sure else self.stages.start
 
 
 def find_parting(stages: Sequence[Stage], found: Profile, start: int) -> Parting | None:

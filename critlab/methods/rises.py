@@ -12,6 +12,7 @@ from critlab.methods.stages import ALPHA, Estimate
 
 MIN_EFFECT = 1.25  # our choice: with many cells, far smaller rises are significant too
 LEAP = 20  # widths. If speeds differed by a quarter, some cells would be caught in so long a step.
+NEAR_ERRORS = (1.5, 2.5)  # a verdict is borderline if `is_as_wide` differs between these
 POOLED, GEOMETRIC = 2, 0  # orders of a power mean
 
 

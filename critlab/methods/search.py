@@ -9,13 +9,13 @@ import numpy as np
 from critlab.methods import cuts
 from critlab.methods.cleaning import N_COMPONENTS, Stage, components
 from critlab.methods.profiles import Profile
-from critlab.methods.rises import Replicates
+from critlab.methods.rises import NEAR_ERRORS, Replicates
 from critlab.methods.soft_mode import find_directions, split_cells
 from critlab.methods.stages import ALPHA, Estimate
 
 MOST_AXES = 3  # at one stage: cells in transit and a second population can each hide another axis
 # So near to a threshold, another seed or a few other cells could change the verdict.
-NEAR_ALPHA, NEAR_EFFECT, NEAR_ERRORS = (ALPHA / 5, ALPHA * 4), 0.05, (1.5, 2.5)
+NEAR_ALPHA, NEAR_EFFECT = (ALPHA / 5, ALPHA * 4), 0.05
 
 
 @dataclass(frozen=True)

@@ -161,3 +161,17 @@ def test_a_panels_total_is_not_taken_for_depth():
     rates = 20 * np.exp(np.outer(normal([0.2, 0.2, 0.6]), np.ones(12)))
     adata = anndata.AnnData(rng.poisson(rates), obs=course(np.zeros(3 * CELLS)).obs)
     assert events(adata) == [("widening", "t2", "critical")]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_fork_that_could_start_from_either_of_two_stages_says_so(dataset, seed):
+    events(adata := dataset("treutlein2016"), rng=seed)
+    (fork,) = adata.uns["soft_mode"]["events"].query("kind == 'fork'").itertuples()
+    assert fork.borderline and "d5" in (fork.stage, fork.or_stage)
+
+
+@pytest.mark.parametrize(("name", "stage"), [("guo2010", "16-cell"), ("bargaje2017", "48h")])
+@pytest.mark.filterwarnings("ignore:9 cell")
+def test_known_forks(dataset, name, stage):
+    found = events(dataset(name))
+    assert [event for event in found if event[2] == "critical"] == [("fork", stage, "critical")]
