@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   critlab:
-#     datasets: [bargaje2017]
+#     datasets: [bargaje2017, guo2010]
 #     deposits: []
 #   kernelspec:
 #     display_name: Python 3
@@ -14,8 +14,8 @@
 #
 # **Which detector finds a tipping point that is there, and keeps quiet when there is none?**
 #
-# The outputs on this page come from simulated data, from the bundled myoblasts, and from third-party copies of published datasets, most of which hold only part of the genes.
-# Error rates and the tables of real data are read from a stored benchmark, which `python tests/benchmarks/detectors.py` reruns.
+# The outputs on this page come from simulated data, and from third-party copies of published datasets, most of which hold only part of the genes.
+# Error rates and the tables of real data are read from a stored benchmark, which `detectors.py` and `real_courses.py` in `tests/benchmarks` rerun.
 #
 # ```{admonition} In this chapter
 # You will learn to
@@ -33,9 +33,11 @@
 seed = 0
 
 # %%
+import anndata
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import critlab as cl
 
@@ -43,29 +45,35 @@ cl.pl.use_style()
 colours = cl.pl.COLOURS
 names = {
     "soft_mode": "Soft mode",
-    "ccne": "CCNE, default",
-    "ccne published": "CCNE",
-    "sgae published": "SGAE",
-    "sle published": "SLE",
-    "ldnb published": "Landscape DNB",
-    "biotip published": "BioTIP",
-    "dnb published": "DNB",
-    "ic published": "Ic",
-    "mean_expression published": "Mean",
-    "expression_variance published": "Variance",
+    "ccne": "CCNE",
+    "sgae": "SGAE",
+    "sle": "SLE",
+    "ldnb": "Landscape DNB",
+    "biotip": "BioTIP",
+    "dnb": "DNB",
+    "ic": "Ic",
+    "mean_expression": "Mean",
+    "expression_variance": "Variance",
 }
-published = [detector for detector in names if detector.endswith("published")]
+published = {f"{key} published": name for key, name in names.items() if key != "soft_mode"}
 
 
 def stored(name):
     return pd.read_csv(f"../data/benchmarks/detectors_{name}.csv")
 
 
-def with_interval(table):
-    """Each row's rate and its 95% interval, as text."""
-    return table.apply(
-        lambda row: f"{row.rate:.1%} ({row.ci_low:.1%} to {row.ci_high:.1%})", axis=1
-    )
+def side_by_side(table, courses):
+    """Detectors by courses: the rate of the published form, and of the default."""
+    rates = table.pivot(index="detector", columns="course", values="rate")[courses]
+    forms = {
+        form: rates.loc[list(own)].rename(own)
+        for form, own in [("default", names), ("published", published)]
+    }
+    return pd.concat(forms, axis=1).swaplevel(axis=1)[courses].rename_axis(None)
+
+
+def percent(table):
+    print(table.to_string(na_rep="", float_format="{:.1%}".format))
 
 
 def draw_rates(ax, rows, y, **style):
@@ -128,60 +136,82 @@ for label, cells in [("chose it", now[:40]), ("held out", now[40:]), ("stage bef
 # The 40 cells that chose the direction have an SD of {n}`7.1 <chose it>` along it, which would pass for a spectacular tipping point.
 # The cells that were held out tell the truth.
 #
-# ### The test
+# ### Follow an axis through the whole course
 #
-# For each stage and the one before it, `cl.tl.soft_mode` does four things.
+# For each stage after the first, `cl.tl.soft_mode` does four things.
 #
-# 1. It divides the cells of both stages at random, 40% to find a direction and 60% to measure it {cite:p}`cox1975`.
-# 2. Among the stage's eight leading {term}`principal components <principal component>`, it finds the mixture $v$ whose variance is largest relative to the stage before.
+# 1. It divides the cells of every stage at random, 40% to find a direction and 60% to measure it {cite:p}`cox1975`.
+# 2. Among the stage's eight leading {term}`principal components <principal component>`, it finds the mixture $v$ whose variance is largest relative to all earlier stages.
 #    This is a form of contrastive PCA {cite:p}`abid2018`, and lets a new mode show beside a larger one that was always there.
-# 3. It measures each stage's width $w$ along $v$ in the held-out cells.
+# 3. In the held-out cells of *every* stage, it measures three things along $v$: their mean, their width $w$, and whether they form one group or two.
 #    The width is a mean distance from the median {cite:p}`brown1974`, without the furthest tenth, so that a few odd cells count for little.
-# 4. It repeats this for twelve random divisions and averages, so that no single one decides {cite:p}`meinshausen2009`.
+# 4. It repeats this for 24 random divisions and averages, so that no single one decides {cite:p}`meinshausen2009`.
 #
-# The score is an effect size, the factor by which the population has widened:
+# The score is the factor by which the stage is wider than it has reason to be:
 #
 # $$
-# R = \frac{w_\text{now}}{\sqrt{w_\text{before}^2 + \Delta}}, \qquad
-# \Delta = \max\Big(0,\ \sum_g v_g^2\,(\psi_{g,\text{now}} - \psi_{g,\text{before}})\Big).
+# R = \frac{w}{\sqrt{w_\text{earlier}^2 + \Delta + d^2}}.
 # $$ (detectors_compared-effect)
 #
-# Here $\psi_g$ is the part of gene $g$'s variance that it does not share with the mode's other genes.
-# Shallow sequencing makes each gene noisier on its own, which widens every direction, and $\Delta$ denies it the credit.
-# With $m$ measuring cells in each stage and Gaussian scatter, one division's $\ln R$ has the standard error
+# Each term below the line is one such reason.
+#
+# - $w_\text{earlier}$ is the width of all earlier stages together. Against the last stage alone, a gradual rise would be cut into steps too small to see.
+# - $\Delta$ is any variance that the genes have gained one by one, as they do in a shallow sample. A soft mode is genes moving together.
+# - $d$ is the distance that the mean has moved along $v$. Cells that travel at different speeds lie between where the population was and where it is going, so they spread by about that much.
+#
+# With $m$ measuring cells and Gaussian scatter, one division's $\ln R$ has the standard error
 #
 # $$
-# \mathrm{SE} = 0.86 \sqrt{\frac{1}{m_\text{before} - 1} + \frac{1}{m_\text{now} - 1}},
+# \mathrm{SE} \approx 0.86 \sqrt{\frac{1}{m_\text{earlier}} + \frac{1}{m_\text{now}}},
 # $$ (detectors_compared-error)
 #
 # and heavier tails raise the 0.86, by an amount estimated from the cells.
-# The divisions share their cells, so we may not divide by $\sqrt{12}$.
+# The divisions share their cells, so we may not divide by $\sqrt{24}$.
 # But an average cannot vary more than its terms do, so we keep the error of one division, and the test errs on the safe side.
-# A one-sided $t$ test of $\ln R$, with {term}`Holm's correction` across stages, completes it.
-# None of these parts is new; the test only puts them together.
+# If there are replicate samples, and they disagree by more than this, their scatter sets the error instead.
+# A one-sided $t$ test of $\ln R$ completes it, corrected for the number of stages.
 #
-# ### A branch into two fates
+# ### Look back from a fork
 #
-# In this simulation, 60 of 1,500 genes triple the SD of their shared fluctuation at stage t3, and the cells then choose between two fates.
+# A direction is easiest to find once the cells have parted along it.
+# So where two groups form and last, the soft mode takes the axis between them and measures the earlier stages along that, as SCUBA does {cite:p}`marco2014`.
+# It is a *{term}`fork`* if both groups have left the place where they began; a newcomer beside an old population is not.
+# The candidate is then the last wide stage that is still in one piece.
+#
+# Here are two simulations.
+# In the first, 60 of 1,500 genes triple the SD of their shared fluctuation at stage t3, and the cells then choose between two fates.
+# In the second nothing tips: every cell glides to one new state, at a speed of its own.
 
 # %%
 branch = cl.sim.time_course("branch", rng=seed)
-cl.tl.soft_mode(branch, "stage", rng=seed)
-result = branch.uns["soft_mode"]
-columns = ["n_cells", "score", "ci_low", "ci_high", "verdict", "n_genes", "stability"]
-print(result["stages"][columns].round(1).to_string())
-print(result["summary"])
 
-# %% mystnb={"figure": {"caption": "The score compares each stage with the one before (left). Along the mode of t3, one population widens and then parts (right).", "name": "detectors_compared-branch"}, "image": {"alt": "Soft-mode scores by stage, with t3 marked critical and t4 and t5 split, beside the cells of each stage along the mode."}}
-fig, (left, right) = plt.subplots(1, 2, figsize=(9.4, 3.5))
-cl.pl.stages(branch, "soft_mode", cells=False, ax=left).axhline(1, ls=":", color=colours["grey"])
-cl.pl.soft_mode(branch, ax=right)
+stage = np.repeat(range(6), 80)
+progress = 1 - np.exp(-stage * rng.lognormal(0, 0.5, len(stage)) / 2)
+loading = np.concatenate([np.tile([3, -3], 30), np.zeros(440)])
+glide = anndata.AnnData(rng.poisson(5 * np.exp(np.outer(progress - 0.5, loading))))
+glide.obs["stage"] = [f"t{t}" for t in stage]
+glide.var_names = [f"G{gene}" for gene in range(500)]
+
+for course in (branch, glide):
+    cl.tl.soft_mode(course, "stage", rng=seed)
+    events = course.uns["soft_mode"]["events"]
+    print(events[["kind", "stage", "verdict", "score", "parted"]].round(1).to_string())
+    print(course.uns["soft_mode"]["summary"], end="\n\n")
+
+# %% mystnb={"figure": {"caption": "Both populations widen. On the left the mean stays put, and the cells then part. On the right the mean has moved further than the cells have spread.", "name": "detectors_compared-branch"}, "image": {"alt": "Each stage's cells along the leading axis. Left: one group widens at t3 and becomes two. Right: one group widens as it moves, and narrows as it arrives."}}
+fig, panels = plt.subplots(1, 2, figsize=(10, 3.9))
+for ax, course, title in zip(panels, (branch, glide), ("A branch", "A glide"), strict=True):
+    cl.pl.soft_mode(course, ax=ax).set_title(title)
 plt.show()
 
 # %% [markdown]
-# At t3 the population is {n}`2.2 <t3>` times as wide as at t2, and still in one piece: the verdict is critical.
-# At t4 it is wider again, but in two pieces, so the verdict is split.
-# The fates were decided in between, and t3 is the last stage at which to intervene.
+# The result is a short list of *events*.
+# In the branch, t3 is {n}`2.6 <fork>` times as wide as expected and still in one piece, so it is critical: the last stage at which to intervene.
+# The later stages are {term}`split`.
+# The glide widens far more, and is only {term}`in transit`.
+#
+# When nothing is critical, the summary says how much that silence is worth.
+# It plants a module in these very cells, widens it at one stage at a time, and reports the smallest factor that is found in nine trials of ten.
 #
 # Which genes carry the mode?
 # A gene's *loading* is its entry in $v$, and its *{term}`stability`* is the share of the divisions in which it was among the carriers.
@@ -208,58 +238,93 @@ plt.show()
 
 # %% [markdown]
 # All {n}`60` of the top 60 genes are true members, and no other gene is stable.
-# Read the genes only at a stage that rose: elsewhere the "mode" is noise, spread over hundreds of genes with a stability near 0.4.
+# Read the genes only at a stage that rose: elsewhere the "mode" is noise.
 #
 # ### What else makes a population wider
 #
-# A significant rise is not yet a tipping point.
 # Some look-alikes are removed before the test, and the others get a verdict of their own.
 #
 # | Look-alike | What `soft_mode` does | Verdict |
 # |---|---|---|
 # | Cell cycle, mitochondrial share | sets those genes aside, and regresses their leading components out of the others | no rise |
 # | Batches, or anything else that you measured | regresses out `batch_key` and `covariates` within each stage | no rise |
+# | One unusually wide sample | tests against the scatter of the replicates | no rise |
 # | Depth, in counts or log-normalised counts | thins all stages to the same depths | no rise |
+# | Cells out of step; most pseudotime bins and clusters | lets movement explain the spread, and looks for a further axis | in transit |
+# | A trifle among very many cells | asks for $R \ge 1.25$ (`min_effect`) | wider |
+# | A return to normal after a quiet stage | asks for the same rise over the first stage | wider |
+# | A rise that goes on, or stays | waits for its last stage | wider |
 # | Depth, in TPM | tests again, allowing for the number of detected genes | confounded |
-# | Two populations | fits two Gaussians along the mode, and looks for a deep valley | split |
-# | Cells out of step on a bending path | runs the test backwards, to see if another direction lost as much | turned |
-# | A trifle among very many cells | asks for $R \ge 1.25$ (`min_effect`) | slight rise |
+# | A newcomer, or a contaminant | asks whether both groups have moved, and whether one was always there | confounded |
+# | Stages sorted by distance from the start | asks whether the stage curves around the start | confounded |
 #
-# When nothing is called, the summary says how much that silence is worth.
-# Here the state jumps between two stages, with no warning in any sampled cell.
+# A verdict is marked `borderline` if it is near one of these thresholds, or if any third of the divisions would give another.
+#
+# ## Where the answer is known
+#
+# A detector must be judged on data that its authors did not make.
+# {cite:t}`guo2010` measured 48 genes in single cells of the mouse embryo, which part into trophectoderm and inner cell mass between 16 and 32 cells {cite:p}`marco2014`.
+# {cite:t}`bargaje2017` measured 96 genes as human iPSCs turn towards heart muscle, and branch into mesoderm and endoderm near 48 to 60 h.
+# Both dates were read from these same cells, so they test agreement, and are no independent truth.
 
 # %%
-jump = cl.sim.time_course("jump", rng=seed)
-cl.tl.soft_mode(jump, "stage", rng=seed)
-print(jump.uns["soft_mode"]["summary"])
+embryo, heart = cl.datasets.guo2010(), cl.datasets.bargaje2017()
+embryo = embryo[embryo.obs["stage"] != "1-cell"].copy()  # nine cells are too few
+for course in (embryo, heart):
+    cl.tl.soft_mode(course, "stage", rng=seed)
+    print(course.uns["soft_mode"]["summary"], end="\n\n")
+
+# %% mystnb={"figure": {"caption": "Two real forks. In each, one population widens at the stage before it parts.", "name": "detectors_compared-fates"}, "image": {"alt": "Cells of the mouse embryo, and of iPSCs, along the axis between two fates: one narrow group, then one wide group, then two groups."}}
+fig, panels = plt.subplots(2, 1, figsize=(8, 7))
+for ax, course, title in zip(panels, (embryo, heart), ("Mouse embryo", "iPSCs"), strict=True):
+    cl.pl.soft_mode(course, ax=ax).set_title(title)
+plt.show()
 
 # %% [markdown]
-# The second sentence comes from equation {eq}`detectors_compared-error`: it gives the score that would be found four times in five, at the stage where the test is weakest.
-# Noise pulls a score below the true factor, so the true widening must be somewhat larger.
+# KNOWN_PROSE
+
+# %%
+known = stored("known").fillna({"critical": "none"})
+known["forked"] = known["split"].notna()
+rows = known.groupby("dataset", sort=False)
+table = rows.agg(
+    held_out=("held_out", "any"), forked=("forked", "sum"), borderline=("borderline", "sum")
+)
+table["critical stage (runs)"] = rows["critical"].agg(
+    lambda calls: ", ".join(f"{stage} ({n})" for stage, n in calls.value_counts(sort=False).items())
+)
+print(table.to_string())
+
+# %% [markdown]
+# KNOWN_TABLE
 #
 # ## False alarms
 #
 # A *{term}`null`* is a course with no tipping point, and a {term}`false alarm` is a critical verdict at any of its stages.
 # Every rate below rests on 200 runs, with seeds that were not used in development, and has an exact binomial 95% interval.
 #
-# The first nine nulls are scenarios of `cl.sim.time_course`, with six stages of 45 to 120 cells.
-# To save time, those with a change have 300 genes instead of 1,500.
-# Three more give a shallow or deep stage as log-normalised values or TPM.
-# Four come from outside that simulator or strain it: heavy-tailed data with 300 genes and with 8, cells on a bending path, and a burst of proliferation with half its genes missing from the list.
-# The last two deal real myoblasts, on 1,500 random genes, into stages of 54, 60, 33, 64 and 60 cells, or of 110, 45, 20 and 96.
+# - Nine nulls are scenarios of `cl.sim.time_course`, with six stages of 45 to 120 cells, and three more give a shallow or deep stage as log-normalised values or TPM.
+# - Those from "heavy tails" to "waves" are look-alikes made to fool the detectors; `tests/benchmarks` defines each in a few lines.
+# - The last three use real cells: myoblasts dealt into stages at random, and pancreatic duct cells of which half get ambient RNA.
+#
+# To save time, most have 300 genes instead of 1,500.
+# A star marks a rate that is significantly above 5%.
 
 # %%
 alarms = stored("false_alarms")
-alarms["text"] = with_interval(alarms) + np.where(alarms["above_5_percent"], " *", "")
 ours = alarms[alarms["detector"].isin(["soft_mode", "ccne"]) & (alarms["course"] != "mixed")]
 nulls = ours["course"].unique()
-table = ours.pivot(index="course", columns="detector", values="text").loc[
+table = ours.pivot(index="course", columns="detector", values="rate").loc[
     nulls, ["soft_mode", "ccne"]
 ]
-print(table.rename(columns=names).fillna("not run").to_string())
+table["soft mode: split"] = ours[ours["detector"] == "soft_mode"].set_index("course")["split"]
+is_above = stats.binom.sf(np.rint(200 * table) - 1, 200, 0.05) < 0.05
+print(
+    (table.map("{:.1%}".format) + np.where(is_above, " *", "  ")).rename(columns=names).to_string()
+)
 
-# %% mystnb={"figure": {"caption": "On these nulls, both of critlab's defaults stay under the promised 5% of false alarms (dotted). Bars are 95% intervals.", "name": "detectors_compared-alarms"}, "image": {"alt": "False-alarm rates of the soft mode and default CCNE on each null."}}
-fig, ax = plt.subplots(figsize=(6.4, 5))
+# %% mystnb={"figure": {"caption": "False alarms of critlab's two defaults, against the promised 5% (dotted). Bars are 95% intervals.", "name": "detectors_compared-alarms"}, "image": {"alt": "False-alarm rates of the soft mode and default CCNE on each null. Only waves stands out."}}
+fig, ax = plt.subplots(figsize=(6.4, 7.5))
 for detector, shade, shift in [("soft_mode", "green", -0.17), ("ccne", "blue", 0.17)]:
     rows = ours[ours["detector"] == detector]
     y = pd.Index(nulls).get_indexer(rows["course"]) + shift
@@ -271,29 +336,33 @@ ax.legend(loc="upper right")
 plt.show()
 
 # %% [markdown]
-# Neither default is above 5% on any of these nulls; a star would mark a rate that is significantly so, after correcting for the number of nulls.
-# The soft mode raised no alarm at all, which shows how cautious its error is.
-# CCNE's low rates on outliers, proliferation and a second cell type are no sign of insight.
-# It measures variability of any origin, and these changes are too small for it to notice; a stronger drift does set it off, as [Colorectal epithelium](colorectal.ipynb) shows.
+# NULL_PROSE
 #
-# Now the published forms, each with its own test or, where it has none, that of the CCNE paper.
+# Real replicates make a null that nobody designed.
+# We took the populations of four studies in which nothing should differ between plates, donors or batches, and let those pose as stages, in four random orders each.
+
+# %%
+posing = stored("replicates")
+posing["alarm"] = posing[["critical", "split"]].notna().any(axis=1)
+print(f"{posing['population'].nunique()} populations")
+print(posing.groupby("detector")["alarm"].agg(runs="size", alarms="sum").rename(names).to_string())
+
+# %% [markdown]
+# There is no alarm, though the orders of one population share their cells, and Ic's least rise of 1.25 was chosen with these data in view.
+#
+# ### Every detector, in both forms
+#
+# Each published form has its own test or, where it has none, that of the CCNE paper.
+# Each default compares groups of equal size and depth, with a corrected test.
 # "Mixed" is a pool of the simulator's eight nulls with a change, 25 runs of each.
 
 # %%
-columns = ["no_change", "mixed"]
-table = alarms.pivot(index="detector", columns="course", values="text").loc[published, columns]
-print(table.rename(index=names).to_string())
-shuffled = alarms[alarms["course"].str.startswith("shuffled")].replace({"detector": names})
-print(shuffled[["course", "detector", "text", "peak_at_smallest"]].round(2).to_string(index=False))
+mixed = ours[ours["course"].isin(cl.sim.NULLS) & (ours["course"] != "no_change")]
+mixed = mixed.groupby("detector", as_index=False)["rate"].mean().assign(course="mixed")
+percent(side_by_side(pd.concat([alarms, mixed]), ["no_change", "mixed"]))
 
 # %% [markdown]
-# With nothing changing at all, published CCNE, SGAE and landscape DNB raise an alarm in every run.
-# Part of the blame lies with the shared test, under which even the plain mean gives {n}`41.5% <Mean>`.
-# BioTIP, which brings its own test, raises none, though with 300 genes it has little room to find a module.
-#
-# On shuffled myoblasts, the defaults peak at the smallest stage about as often as chance would have it (0.20 and 0.25), or a little more.
-# Published CCNE raises false alarms there too.
-# But 1,500 random genes keep few links, and on so sparse a network it does not favour the very smallest groups, as [Can the peak be trusted?](trusting_the_peak.ipynb) showed.
+# BOTH_PROSE
 #
 # ## Power
 #
@@ -304,15 +373,13 @@ print(shuffled[["course", "detector", "text", "peak_at_smallest"]].round(2).to_s
 
 # %%
 power = stored("power")
-power["right stage"] = with_interval(power)
+table = power.pivot(index="course", columns="detector", values="rate")[["soft_mode", "ccne"]]
 soft = power[power["detector"] == "soft_mode"].set_index("course")
-print(soft[["right stage", "median_score", "top_genes", "next_split"]].round(2).to_string())
+percent(table.loc[soft.index].rename(columns=names))
+print(soft.loc[["doubled", "tripled"], ["median_score", "top_genes"]].round(2).to_string())
 
 # %% [markdown]
-# The soft mode finds a doubling in {n}`96.5% <doubled>` of runs, and a tripling in all of them.
-# Before a branch it calls the stage at which the cells are still one population, and calls the next one split in nearly every run.
-# Almost all of its top 60 genes are the true ones (`top_genes`).
-# The scores, {n}`1.83 <doubled>` and {n}`2.73 <tripled>`, fall a little short of 2 and 3, because noise adds to both widths.
+# POWER_PROSE
 #
 # ### At an equal rate of false alarms
 #
@@ -320,29 +387,28 @@ print(soft[["right stage", "median_score", "top_genes", "next_split"]].round(2).
 # To compare fairly, we ignore each detector's own cut-off, and set a threshold that at most 5% of the runs with no change exceed.
 # A run succeeds if the true stage ranks first and exceeds that threshold.
 #
-# The other detectors run in their published forms, and where there was a choice, we favoured them.
+# Where there was a choice, we favoured the other detectors.
 # Each gets the best of three statistics, chosen after seeing the results: its p-value, its rise since the stage before, or its excess over the median stage.
 # DNB may use modules of up to 150 genes, since its usual limit would exclude the true one.
 # One choice was for speed: SGAE and landscape DNB see the 500 most variable genes.
 
 # %%
 equal = stored("equal")
-equal["text"] = with_interval(equal)
-order = ["soft_mode", *published]
-table = equal.pivot(index="detector", columns="course", values="text").loc[order]
-rates = equal.pivot(index="detector", columns="course", values="rate")
-behind = rates.drop("soft_mode") < rates.loc["soft_mode"]
-table["soft mode ahead?"] = behind.all(axis=1).map({True: "yes", False: "NO"})
-print(table.rename(index=names).fillna("").to_string())
+tables = {"by its own test": power, "at 5% false alarms": equal}
+tripled = {name: side_by_side(table, ["tripled"])["tripled"] for name, table in tables.items()}
+percent(pd.concat(tripled, axis=1))
 
-# %% mystnb={"figure": {"caption": "At 5% false alarms, only the soft mode and classic DNB find the stage reliably. The 95% intervals leave out the uncertainty of the threshold.", "name": "detectors_compared-power"}, "image": {"alt": "Share of runs with the right stage for each detector; the soft mode and classic DNB lead."}}
+# %% mystnb={"figure": {"caption": "The tripled module, at 5% false alarms. The 95% intervals leave out the uncertainty of the threshold.", "name": "detectors_compared-power"}, "image": {"alt": "Share of runs with the right stage for each detector, as published and by default."}}
 fig, ax = plt.subplots()
-for course, shade, shift in [("doubled", "sky", -0.17), ("tripled", "black", 0.17)]:
-    rows = equal[equal["course"] == course]
-    y = pd.Index(order).get_indexer(rows["detector"]) + shift
-    draw_rates(ax, rows, y, color=colours[shade], label=course)
-ax.set_yticks(range(len(order)), [names[detector] for detector in order])
-ax.set(xlabel="Runs with the right stage (%)", ylim=(len(order) - 0.5, -0.5))
+rates = equal[equal["course"] == "tripled"].set_index("detector")
+for own, form, shade, shift in [
+    (names, "default", "blue", -0.17),
+    (published, "published", "orange", 0.17),
+]:
+    y = pd.Index(names.values()).get_indexer(list(own.values())) + shift
+    draw_rates(ax, rates.loc[list(own)], y, color=colours[shade], label=form)
+ax.set_yticks(range(len(names)), names.values())
+ax.set(xlabel="Runs with the right stage (%)", ylim=(len(names) - 0.5, -0.5))
 ax.legend(loc="lower right")
 plt.show()
 
@@ -368,7 +434,7 @@ plt.show()
 # %%
 planning = stored("planning")
 table = planning.pivot(index="cells", columns="effect", values="rate")
-print(table.to_string(na_rep="", float_format="{:.1%}".format))
+percent(table)
 
 # %% mystnb={"figure": {"caption": "The smaller the widening, the more cells the soft mode needs. Bands are 95% intervals from 200 runs a point, and the dotted line is 80% power.", "name": "detectors_compared-planning"}, "image": {"alt": "Four rising curves of power against effect size, for 30, 60, 120 and 240 cells a stage."}}
 fig, ax = plt.subplots()
@@ -402,6 +468,7 @@ plt.show()
 #
 # We have partial copies of three: the fibroblasts (twice, with 290 genes and with 100 transcription factors), the hepatoblasts (3,654 genes) and the iPSCs (801 genes).
 # The myoblasts and a two-stage colorectal set are {term}`stand-ins <stand-in>` for the other two, and say nothing about the paper's calls.
+# The last two columns are the known forks, at 16 cells and at 48 to 60 h.
 # The paper's main text gives no settings for its comparison methods, so ours may differ.
 # The first table gives the peak of each published score, starred if its test also calls that stage.
 # The second gives every stage that the defaults call critical.
@@ -415,6 +482,8 @@ sets = {
     "camp2017": "iPSC",
     "myoblasts": "Myoblasts",
     "colorectal": "Colorectal",
+    "guo2010": "Embryo",
+    "bargaje2017": "Heart",
 }
 
 
@@ -432,12 +501,11 @@ def calls(rows):
 
 
 results = real.groupby(["detector", "dataset"])[["stage", "score", "verdict"]]
-defaults = {"soft_mode": "Soft mode"} | {name.split()[0]: names[name] for name in published}
 peaks, called = results.apply(peak).unstack(), results.apply(calls).unstack()
 print("Published: the peak")
-print(peaks.loc[published, list(sets)].rename(index=names, columns=sets).to_string())
+print(peaks.loc[list(published), list(sets)].rename(index=published, columns=sets).to_string())
 print("\nDefault: the critical stages")
-print(called.loc[list(defaults), list(sets)].rename(index=defaults, columns=sets).to_string())
+print(called.loc[list(names), list(sets)].rename(index=names, columns=sets).to_string())
 
 # %% [markdown]
 # On the fibroblasts and the hepatoblasts, published CCNE and SGAE peak where the paper says, at day 20 and E12.5.
@@ -451,65 +519,6 @@ print(called.loc[list(defaults), list(sets)].rename(index=defaults, columns=sets
 # Many other rises are "confounded", since these values are not counts and depth cannot be equalised.
 # The soft mode calls day 2 in both fibroblast copies, E11.5 in the hepatoblasts and HE in the iPSCs.
 # No truth is known for any of these, and each call means only that one population widened: cells that leave a uniform state at different speeds do that too.
-#
-# ## A known tipping point
-#
-# {cite:t}`bargaje2017` followed human iPSCs towards heart muscle, measuring 96 genes by qPCR in 1,896 cells.
-# The population branches into mesoderm and endoderm, with a tipping point near 48 to 60 h.
-# That date was read from these same cells, so it is a benchmark of agreement, and no independent truth.
-
-# %%
-heart = real[real["dataset"] == "bargaje2017"]
-table = pd.DataFrame(
-    {
-        "published peak": peaks.loc[published, "bargaje2017"].rename(names),
-        "default calls": called.loc[list(defaults), "bargaje2017"].rename(defaults),
-    }
-)
-print(table.loc[list(defaults.values())].fillna("").to_string())
-
-# %% mystnb={"figure": {"caption": "On Bargaje's cells, most published scores peak outside the known tipping point (grey band).", "name": "detectors_compared-heart"}, "image": {"alt": "Nine small curves of score against hours, one for each published detector and baseline."}}
-fig, panels = plt.subplots(3, 3, figsize=(8, 5.2), sharex=True)
-for ax, detector in zip(panels.flat, published, strict=True):
-    rows = heart[heart["detector"] == detector]
-    ax.axvspan(48, 60, color=colours["grey"], alpha=0.25, lw=0)
-    ax.plot(rows["stage"].str[:-1].astype(int), rows["score"], "o-", ms=4, color=colours["orange"])
-    ax.set(title=names[detector], xticks=range(0, 121, 24))
-fig.supxlabel("Hours", fontsize="medium")
-fig.supylabel("Score", fontsize="medium")
-plt.show()
-
-# %% [markdown]
-# Of the published scores, only landscape DNB peaks inside the band, and so does the plain mean.
-# CCNE and SGAE peak at 36 h, the smallest stage, with 93 cells.
-# With equal groups no default singles out the band: those that call 60 h call 24 h as well, apart from the mean.
-# What does the soft mode see?
-
-# %%
-cardiac = cl.datasets.bargaje2017()
-cl.tl.soft_mode(cardiac, "stage", rng=seed)
-table = cardiac.uns["soft_mode"]["stages"][["score", "verdict"]].iloc[1:].round(1)
-table["leading genes"] = [
-    " ".join(cardiac.varm["soft_mode"][s].nlargest(4).index) for s in table.index
-]
-print(table.to_string())
-
-# %% mystnb={"figure": {"caption": "Bargaje's cells along the mode of 72 h, which separates the two fates.", "name": "detectors_compared-fates"}, "image": {"alt": "Cells of eight stages along one direction: a single group that widens and then parts in two."}}
-fig, ax = plt.subplots(figsize=(7.4, 3.6))
-cl.pl.soft_mode(cardiac, "72h", ax=ax)
-plt.show()
-
-# %% [markdown]
-# It calls no stage critical, so it misses this tipping point.
-# It does find the branch: there are two populations at 60 h, led by *SOX17* and *GATA4*, and at 72 h, led by *HAND1* and *SOX17*.
-# Along the mode of 72 h, the cells are one narrow group until 36 h, one wide group at 48 h, and two groups from 72 h on, which is what the theory predicts.
-# (Each verdict under the figure comes from that stage's own mode, which may be another direction.)
-# The test sees the rise at 48 h too, but another direction narrows at the same time, so its verdict is "turned".
-# The rule that protects against bending paths seems to have cost a true call.
-#
-# There is also a split at 24 h, along other genes, which is gone by 36 h.
-# It may be a difference between samples, but our copy has no batch labels with which to check.
-# A verdict is where looking at the cells begins.
 #
 # ```{quiz}
 # Detector A finds the true stage in 90% of runs, and detector B in 70%. What else must you know before choosing A?
@@ -596,13 +605,11 @@ for size in [60, 20, 10]:
     rows = []
     for run in range(5):
         data = cl.sim.time_course(effect=2, module_size=size, sizes=(120, 120), at=1, rng=run)
-        cl.tl.soft_mode(data, "stage")
+        cl.tl.soft_mode(data, "stage", n_plantings=10 * (size == 10))
         rows.append(data.uns["soft_mode"]["stages"].iloc[1])
     rows = pd.DataFrame(rows)
-    print(
-        f"{size} genes: called {rows['critical'].sum()} of 5, score {rows['score'].mean():.1f}, "
-        f"detectable {rows['detectable'].mean():.1f}"
-    )
+    print(f"{size} genes: called {rows['critical'].sum()} of 5, score {rows['score'].mean():.1f}")
+print(f"detectable, with 10 genes: {rows['detectable'].median():.1f}")
 
 # %% [markdown]
 # With 10 genes the doubling is never called, and the score is {n}`1.0 <10 genes>`: the direction is lost among 1,500 noisy genes.
@@ -629,7 +636,7 @@ unnamed = cl.sim.time_course("proliferation", rng=seed)
 unnamed.var_names = [f"gene{i}" for i in range(unnamed.n_vars)]
 own_list = unnamed.var_names[unnamed.var["cell_cycle"]][:30]
 for label, cell_cycle in [("without a list", True), ("with a list", own_list)]:
-    cl.tl.soft_mode(unnamed, "stage", cell_cycle=cell_cycle, rng=seed)
+    cl.tl.soft_mode(unnamed, "stage", cell_cycle=cell_cycle, n_plantings=0, rng=seed)
     found = unnamed.uns["soft_mode"]
     row, known = found["stages"].loc["t3"], found["input"]["n_cell_cycle_genes"]
     print(f"{label}: {known} cycle genes known, score {row['score']:.1f}, {row['verdict']}")
@@ -643,7 +650,8 @@ for label, cell_cycle in [("without a list", True), ("with a list", own_list)]:
 # ```
 
 # %% tags=["remove-cell"]
+courses = {"branch": branch, "embryo": embryo, "bargaje": heart}
 summary = {
-    "branch_critical": " ".join(result["stages"].query("critical").index),
-    "bargaje_critical": " ".join(cardiac.uns["soft_mode"]["stages"].query("critical").index),
+    f"{name}_critical": " ".join(course.uns["soft_mode"]["stages"].query("critical").index)
+    for name, course in courses.items()
 }

@@ -157,7 +157,9 @@ def _test_modules(run: Run, directed: np.ndarray, table: pd.DataFrame) -> _resul
     table.loc[rows, ["pvalue", "padj"]] = np.column_stack([pvalues, padj])
     table.loc[rows, "verdict"] = verdicts
     table["critical"] = table["verdict"].eq("critical").to_numpy(bool)
-    rises = [module.rise.interval if module.is_measured else [np.nan] * 3 for module in modules]
+    rises = [
+        module.rise.interval if module.is_measured else np.full(3, np.nan) for module in modules
+    ]
     table.loc[rows, ["rise", "rise_low", "rise_high"]] = np.exp(rises)
     chosen = np.full((len(course.genes), len(table)), np.nan)
     chosen[:, course.tested[1:]] = np.transpose([module.chosen for module in modules])
