@@ -109,13 +109,17 @@ class Profile:
             self.widths.earlier(t, self._order(t)) ** 2 + np.maximum(self._noise[t] - noise, 0)
         )
 
+    def _step_by_gene(self, t: int) -> np.ndarray:
+        """The genes' own steps, added up. On a bending path they may cancel along the axis."""
+        now, before = self.stages[t], self.stages[t - 1]
+        variance = sum(stage.squares.mean(axis=0) / len(stage.sample) for stage in (now, before))
+        steps = np.abs(now.mean - before.mean) - np.sqrt(2 / np.pi * variance)  # less chance's
+        return np.abs(self.directions) @ (steps - max(np.median(steps), 0))
+
     def in_transit(self, t: int) -> np.ndarray:
         """The width that cells out of step could reach."""
         rest, by_stage = self.at_rest(t), self.widths.by_stage
-        # On a bending path genes move both ways, and their steps may cancel along the axis.
-        steps = np.abs(self.stages[t].mean - self.stages[t - 1].mean)
-        by_gene = np.abs(self.directions) @ (steps - np.median(steps))
-        step = np.maximum(np.abs(self.means[t] - self.means[t - 1]), by_gene)
+        step = np.maximum(np.abs(self.means[t] - self.means[t - 1]), self._step_by_gene(t))
         whole_way = np.hypot(rest, np.maximum(movement(self.means, t), step))
         # Cells that were still in step a stage ago can have spread by one step at most.
         last_step = np.maximum(rest, by_stage[t - 1]) + step

@@ -175,3 +175,12 @@ def test_a_fork_that_could_start_from_either_of_two_stages_says_so(dataset, seed
 def test_known_forks(dataset, name, stage):
     found = events(dataset(name))
     assert [event for event in found if event[2] == "critical"] == [("fork", stage, "critical")]
+
+
+def test_the_sampling_error_of_a_small_stages_means_is_not_movement():
+    # Along the module the variance is 40 sd^2 + 0.09, so a tripling of 0.3 gives 2.97.
+    scores = []
+    for seed in range(10):
+        events(adata := course(normal([0.3, 0.9], seed=seed))[::3].copy())
+        scores.append(adata.uns["soft_mode"]["stages"]["score"].iloc[1])
+    assert np.median(scores) == pytest.approx(2.97, rel=0.2)
