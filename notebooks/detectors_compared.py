@@ -117,6 +117,7 @@ def draw_rates(ax, rows, y, **style):
 # $$ (detectors_compared-covariance)
 #
 # Physicists call $v_1$ a *{term}`soft mode`*, and ecologists use the growth of the largest eigenvalue of $C$ as an early warning {cite:p}`chen2019`.
+# {cite:t}`freedman2023` apply the same idea to the trajectories of blood cells.
 # Equation {eq}`detectors_compared-covariance` tells us to look along one direction, in which a small module's signal adds up.
 # A score that sums over all genes dilutes it instead.
 #
@@ -281,7 +282,12 @@ for ax, course, title in zip(panels, (embryo, heart), ("Mouse embryo", "iPSCs"),
 plt.show()
 
 # %% [markdown]
-# KNOWN_PROSE
+# Both forks are found at the known stage, between the known markers: *Id2* against *Sox2*, and *HAND1* against *SOX17*.
+#
+# The benchmark repeats this with ten seeds, on these and [other datasets](../book/datasets.md#data-for-the-benchmark-alone); for the two `harissa` sets it takes ten independent simulations.
+# The first six below should have a tipping point, and the next three should not.
+# All nine were in view while the rules were chosen, which flatters the result.
+# The last four were not: `larry2020` branches into several blood types, and the others follow one path.
 
 # %%
 known = stored("known").fillna({"critical": "none"})
@@ -296,7 +302,13 @@ table["critical stage (runs)"] = rows["critical"].agg(
 print(table.to_string())
 
 # %% [markdown]
-# KNOWN_TABLE
+# The four known forks are found in every run, and no dataset without a tipping point gets a call.
+# In `harissa_bn8` the fork is sure but its stage is not, and the verdict mostly says so.
+#
+# Three are **missed**.
+# `zreika2022` and `semrau2017` show no widening of one population beyond its movement, and may be beyond any snapshot method.
+# `larry2020`, the only held-out fork, has just three stages, and its cells are called in transit.
+# So the held-out data support the soft mode's silence, and not yet its power.
 #
 # ## False alarms
 #
@@ -449,8 +461,7 @@ ax.legend(title="Cells a stage", loc="lower right")
 plt.show()
 
 # %% [markdown]
-# With 30 cells a stage, even a tripling is found in only {n}`61.0%` of runs.
-# A doubling needs about 120 cells, and a factor of 1.5 about 240.
+# PLANNING_PROSE
 # These figures are for 60 well-expressed genes.
 # A smaller module or sparser counts need more cells, so simulate your own case, as in {ref}`detectors_compared-vary`.
 #
@@ -514,11 +525,11 @@ print(called.loc[list(names), list(sets)].rename(index=names, columns=sets).to_s
 # SLE matches the paper on the iPSCs and on the fibroblasts' transcription factors, and landscape DNB on the iPSCs and the 290-gene fibroblasts; BioTIP's peaks match nowhere.
 # With part of the genes and guessed settings, a mismatch need not be the paper's fault.
 #
-# The defaults disagree with one another too.
-# Several call a stage that the plain mean or variance also calls, and SLE, which measures distance from the first stage, calls some stage in nearly every course.
-# Many other rises are "confounded", since these values are not counts and depth cannot be equalised.
-# The soft mode calls day 2 in both fibroblast copies, E11.5 in the hepatoblasts and HE in the iPSCs.
-# No truth is known for any of these, and each call means only that one population widened: cells that leave a uniform state at different speeds do that too.
+# Of the published scores, only landscape DNB and the plain mean peak at the heart's fork, and none at the embryo's.
+# Among the defaults, only the soft mode calls both, and no other stage.
+# The comparators' defaults are corrected for size and depth, but not for movement, so several call most stages of these two courses.
+# Default CCNE calls nothing on any of the eight: in a real course most genes move, and few are left for it to test.
+# The soft mode's one other call, [day 5 of the fibroblasts](fibroblast_to_neuron.ipynb), is borderline.
 #
 # ```{quiz}
 # Detector A finds the true stage in 90% of runs, and detector B in 70%. What else must you know before choosing A?
@@ -538,17 +549,17 @@ print(called.loc[list(names), list(sets)].rename(index=names, columns=sets).to_s
 #   By day 4 there are already two populations, so any decision was taken earlier.
 # - [ ] Conclude that there is no tipping point.
 #   There may have been one that no sample caught.
-# - [x] Sample between days 2 and 4, and check that the second population comes from the first.
-#   If one population parted, it widened in between. A contaminating cell type gives the same verdict.
+# - [x] Sample between days 2 and 4.
+#   If one population parted, it widened in between, and no sample caught that.
 # ```
 #
 # ## Takeaways
 #
-# - Near a tipping point one direction grows. Find it with some cells, and measure it with others.
-# - Compare detectors at an equal rate of false alarms. On our simulations the soft mode and classic DNB lead, and of the two only the soft mode has a calibrated test.
-# - Under the CCNE paper's test, most published scores raise an alarm in half or more of the courses in which nothing happens. Neither of critlab's two defaults exceeds 5% on these nulls, though a strong drift sets off CCNE.
+# - Near a tipping point one direction grows. Find it with some cells, and measure it with others, through the whole course.
+# - Cells that are out of step also spread. A warning is spread beyond movement, so a fold that the mean creeps towards can go uncalled.
+# - Compare detectors at an equal rate of false alarms. Under the CCNE paper's test, most published scores raise an alarm in half or more of the courses in which nothing happens.
 # - To see a doubling in a module of 60 well-expressed genes, sample about 120 cells a stage.
-# - On real data the detectors disagree, and the soft mode misses Bargaje's tipping point though it finds the branch. Look at the cells along the mode before you believe a verdict.
+# - The soft mode finds the known forks of the embryo and the heart, but misses others, and a winding path can fool it. Look at the cells along the axis before you believe a verdict.
 #
 # ## Exercises
 #
