@@ -307,7 +307,7 @@ print(table.to_string())
 #
 # Three are **missed**.
 # `zreika2022` and `semrau2017` show no widening of one population beyond its movement, and may be beyond any snapshot method.
-# `larry2020`, the only held-out fork, has just three stages, and its cells are called in transit.
+# `larry2020`, the only held-out fork, has just three stages, and no run finds it; one calls the last stage critical, as borderline.
 # So the held-out data support the soft mode's silence, and not yet its power.
 #
 # ## False alarms

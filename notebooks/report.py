@@ -274,7 +274,7 @@ with tempfile.TemporaryDirectory() as folder:
 report.words.findings(simulated)
 
 # %% [markdown]
-# The soft mode finds t3, the fourth stage, and puts its widening at {n}`3.1`; the simulation used 3.
+# The soft mode finds t3, the fourth stage, and puts its widening at {n}`2.8`; the simulation used 3.
 # CCNE misses it.
 # SCTC declines to order these cells, and rightly so: the simulation gave them no marks of age.
 #

@@ -67,7 +67,7 @@ def _tipping(found: Analysis) -> list[str | tuple[str, str]]:
         ("CCNE.", confounded and f"It rises at {confounded}, but {causes} could explain that."),
         (
             "Limits.",
-            f"The first stage, {first}, has none before it to be tested against. {replicates}",
+            f"The first stage, {first}, cannot be tested, since none comes before it. {replicates}",
         ),
     ]
 

@@ -135,9 +135,9 @@ def false_alarms(runs):
     return pd.DataFrame(rows)
 
 
-def is_above_5_percent(share, runs):
-    """One-sided binomial test."""
-    return stats.binom.sf(np.rint(share * runs) - 1, runs, ALPHA) < ALPHA
+def is_above_5_percent(share, runs, n_tests=1):
+    """One-sided binomial test, with Bonferroni's correction for `n_tests`."""
+    return stats.binom.sf(np.rint(share * runs) - 1, runs, ALPHA) < ALPHA / n_tests
 
 
 def power(runs):

@@ -70,7 +70,7 @@ def test_the_equal_threshold_lets_one_null_in_twenty_through():
 def test_few_false_alarms(detector):
     nulls = [name for name in NULLS if name not in [*MISSED[detector], "ambient_rna"]]  # downloads
     table = detectors.false_alarms(rerun(nulls, 5, 400, detector))
-    assert not detectors.is_above_5_percent(table["rate"], table["runs"]).any()
+    assert not detectors.is_above_5_percent(table["rate"], table["runs"], len(table)).any()
     assert table["count"].sum() <= np.ceil(0.05 * table["runs"].sum())
 
 
