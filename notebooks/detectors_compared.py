@@ -313,7 +313,7 @@ print(table.to_string())
 # ## False alarms
 #
 # A *{term}`null`* is a course with no tipping point, and a {term}`false alarm` is a critical verdict at any of its stages.
-# Every rate below rests on 200 runs, with seeds that were not used in development, and has an exact binomial 95% interval.
+# Every rate below rests on 200 runs, or 100 for the comparators' defaults, with seeds that were not used in development.
 #
 # - Nine nulls are scenarios of `cl.sim.time_course`, with six stages of 45 to 120 cells, and three more give a shallow or deep stage as log-normalised values or TPM.
 # - Those from "heavy tails" to "waves" are look-alikes made to fool the detectors; `tests/benchmarks` defines each in a few lines.
@@ -366,7 +366,7 @@ print(posing.groupby("detector")["alarm"].agg(runs="size", alarms="sum").rename(
 #
 # Each published form has its own test or, where it has none, that of the CCNE paper.
 # Each default compares groups of equal size and depth, with a corrected test.
-# "Mixed" is a pool of the simulator's eight nulls with a change, 25 runs of each.
+# "Mixed" is a pool of the simulator's eight nulls with a change, in equal shares.
 
 # %%
 mixed = ours[ours["course"].isin(cl.sim.NULLS) & (ours["course"] != "no_change")]
