@@ -275,7 +275,7 @@ for course in (embryo, heart):
     cl.tl.soft_mode(course, "stage", rng=seed)
     print(course.uns["soft_mode"]["summary"], end="\n\n")
 
-# %% mystnb={"figure": {"caption": "Two real forks. In each, one population widens at the stage before it parts.", "name": "detectors_compared-fates"}, "image": {"alt": "Cells of the mouse embryo, and of iPSCs, along the axis between two fates: one narrow group, then one wide group, then two groups."}}
+# %% mystnb={"figure": {"caption": "Two real forks. In each, one population widens before it parts.", "name": "detectors_compared-fates"}, "image": {"alt": "Cells of the mouse embryo, and of iPSCs, along the axis between two fates: one narrow group, then one wide group, then two groups."}}
 fig, panels = plt.subplots(2, 1, figsize=(8, 7))
 for ax, course, title in zip(panels, (embryo, heart), ("Mouse embryo", "iPSCs"), strict=True):
     cl.pl.soft_mode(course, ax=ax).set_title(title)
@@ -316,7 +316,7 @@ print(table.to_string())
 # Every rate below rests on 200 runs, or 100 for the comparators' defaults, with seeds that were not used in development.
 #
 # - Nine nulls are scenarios of `cl.sim.time_course`, with six stages of 45 to 120 cells, and three more give a shallow or deep stage as log-normalised values or TPM.
-# - Those from "heavy tails" to "waves" are look-alikes made to fool the detectors; `tests/benchmarks` defines each in a few lines.
+# - Those from "heavy tails" to "tiny stages" are look-alikes made to fool the detectors; `tests/benchmarks` defines each in a few lines.
 # - The last three use real cells: myoblasts dealt into stages at random, and pancreatic duct cells of which half get ambient RNA.
 #
 # To save time, most have 300 genes instead of 1,500.
@@ -348,7 +348,12 @@ ax.legend(loc="upper right")
 plt.show()
 
 # %% [markdown]
-# NULL_PROSE
+# Both defaults keep their promise on every null but one, and mostly raise no alarm at all, which shows how cautious their errors are.
+#
+# The exception is `waves`, on which the soft mode **fails**, with a false alarm in {n}`22.5% <waves>` of runs.
+# There four programmes rise and fall while the cells grow far out of step.
+# Where such a path turns back on itself, leaders and laggards move opposite ways along one axis, just as two fates would.
+# So before you believe a fork, check that its groups are not the early and the late cells of one path.
 #
 # Real replicates make a null that nobody designed.
 # We took the populations of four studies in which nothing should differ between plates, donors or batches, and let those pose as stages, in four random orders each.
@@ -374,13 +379,18 @@ mixed = mixed.groupby("detector", as_index=False)["rate"].mean().assign(course="
 percent(side_by_side(pd.concat([alarms, mixed]), ["no_change", "mixed"]))
 
 # %% [markdown]
-# BOTH_PROSE
+# With nothing changing at all, published CCNE, SGAE and landscape DNB raise an alarm in every run.
+# Part of the blame lies with the shared test, under which even the plain mean gives {n}`41.5% <Mean>`.
+# BioTIP, which brings its own test, raises none.
+# When nothing changes, the defaults are all near or under 5%.
+# But SGAE, SLE and landscape DNB still respond to changes that are no tipping point.
 #
 # ## Power
 #
 # Silence is easy, so we also need to know how often a detector finds what is there.
 # In the fold, 60 of 1,500 genes double or triple the SD of their shared fluctuation, from 0.3 on the log scale, in a stage of 120 cells.
 # Counts are Poisson with means of 3 to 7, each gene has independent noise of 0.3, and 5% of counts drop out.
+# "Smallest" puts the same fold in a stage of 45 cells, and the rows after those are harder courses.
 # A run succeeds if the true stage is called, and no other.
 
 # %%
@@ -391,7 +401,15 @@ percent(table.loc[soft.index].rename(columns=names))
 print(soft.loc[["doubled", "tripled"], ["median_score", "top_genes"]].round(2).to_string())
 
 # %% [markdown]
-# POWER_PROSE
+# The soft mode finds a doubling in every run, or in {n}`57.0% <doubled_smallest>` with 45 cells.
+# It also finds a tripling that takes seven steps, a fold among uneven replicates, and a fork among cells that are out of step.
+# Its scores, {n}`1.78 <doubled>` and {n}`2.62 <tripled>`, fall a little short of 2 and 3, because noise adds to both widths.
+# Default CCNE finds the tripling in {n}`91.5% <tripled>` of runs, but not a doubling, and seldom anything in a small stage.
+#
+# Letting movement explain spread has a price.
+# When the mean creeps towards the fold, the soft mode finds it in only {n}`70.5% <moving_fold>` of runs.
+# In `noisy_fold`, a true fold in which noise carries some cells over early, it **never** does: in snapshots those cells look just like cells out of step.
+# So "in transit" does not rule out a tipping point.
 #
 # ### At an equal rate of false alarms
 #
@@ -421,22 +439,17 @@ for own, form, shade, shift in [
     draw_rates(ax, rates.loc[list(own)], y, color=colours[shade], label=form)
 ax.set_yticks(range(len(names)), names.values())
 ax.set(xlabel="Runs with the right stage (%)", ylim=(len(names) - 0.5, -0.5))
-ax.legend(loc="lower right")
+ax.legend(loc="upper center")
 plt.show()
 
 # %% [markdown]
-# The soft mode is ahead of every published detector but one.
-# Classic DNB, the oldest, also finds the stage in every run, so here the two are tied.
-# It too looks for one module, and these simulations hold just what it expects.
-# What it lacks is a test: a user has no null runs to set its threshold, and with the borrowed test it raised an alarm in most of the runs with no change.
+# As published, only classic DNB finds the stage reliably, and BioTIP in {n}`58.0% <BioTIP>` of runs.
+# Much of that is unfair to the scores themselves: the true stage is the largest, and CCNE, SGAE and Ic favour small ones.
+# With groups of equal size and depth, most scores carry the signal, the plain variance among them.
+# What sets the soft mode, classic DNB and CCNE apart is that their defaults' own tests find it too, with no null runs to set a threshold.
 #
-# BioTIP finds a tripling in {n}`58.0% <BioTIP>` of runs, and misses a doubling.
-# CCNE, SGAE, SLE, landscape DNB and Ic do no better than the plain variance.
-# CCNE, SGAE and Ic are ruled by stage size, and 60 genes make little difference to a sum over many.
-#
-# Two cautions apply.
-# The simulated signal is one growing direction, which is what the theory predicts but also exactly what the soft mode was built to find.
-# And the critical stage is the largest, which handicaps the scores that favour small stages.
+# A caution applies.
+# The simulated signal is one growing direction, which is what the theory predicts but also exactly what critlab's two tests were built to find.
 #
 # ### How many cells do I need?
 #
@@ -461,7 +474,8 @@ ax.legend(title="Cells a stage", loc="lower right")
 plt.show()
 
 # %% [markdown]
-# PLANNING_PROSE
+# With 30 cells a stage, even a tripling is found in only {n}`49.0%` of runs.
+# A doubling needs about 120 cells, and a factor of 1.5 about 240.
 # These figures are for 60 well-expressed genes.
 # A smaller module or sparser counts need more cells, so simulate your own case, as in {ref}`detectors_compared-vary`.
 #
@@ -589,7 +603,7 @@ for label, cells in [("other cells", new[48:]), ("same cells", new[:48])]:
     print(f"ratio with the {label}: {(cells @ axis).std() / (old @ axis).std():.1f}")
 
 # %% [markdown]
-# The held-out cells give {n}`2.4`, close to the package's score.
+# The held-out cells give {n}`2.4`, not far from the package's score.
 # The cells that chose the direction give {n}`3.2`: even with a strong signal, reusing them inflates the effect.
 #
 # ```{solution-end}
@@ -604,7 +618,7 @@ for label, cells in [("other cells", new[48:]), ("same cells", new[:48])]:
 # ```
 #
 # ```{self-check}
-# With 20 genes, {n}`2` of the five runs are called.
+# With 20 genes, {n}`1 <20 genes>` of the five runs is called.
 # ```
 #
 # ```{solution-start} detectors_compared-vary
@@ -623,14 +637,14 @@ for size in [60, 20, 10]:
 print(f"detectable, with 10 genes: {rows['detectable'].median():.1f}")
 
 # %% [markdown]
-# With 10 genes the doubling is never called, and the score is {n}`1.0 <10 genes>`: the direction is lost among 1,500 noisy genes.
-# The `detectable` column hardly moves, because it supposes that the direction has been found.
+# With 10 genes the doubling is never called, and the score is {n}`1.0 <10 genes: called>`: the direction is lost among 1,500 noisy genes.
+# Yet `detectable` says {n}`2.0 <detectable>`, because the module that it plants has 50 genes, as the summary says.
 # If you know which genes matter, test those alone.
 #
 # ```{solution-end}
 # ```
 #
-# ```{exercise} An alarm to judge
+# ```{exercise} A verdict to judge
 # :label: detectors_compared-judge
 #
 # Simulate `"proliferation"`, and replace the gene names by numbers, as for a species that critlab does not know.
@@ -653,7 +667,7 @@ for label, cell_cycle in [("without a list", True), ("with a list", own_list)]:
     print(f"{label}: {known} cycle genes known, score {row['score']:.1f}, {row['verdict']}")
 
 # %% [markdown]
-# Without a list, t3 looks like a new population, with a score of {n}`3.9 <without a list>`.
+# Without a list, a burst of division at t3 looks like cells on their way to a new state, with a score of {n}`1.5 <without a list>`.
 # The clue is that no cell-cycle gene was recognised, so none could be removed.
 # Naming 30 of the programme's 100 genes is enough, since their leading component tracks the rest.
 #
