@@ -42,7 +42,7 @@ COMPARED = ("no_change", "mixed", "tripled", "doubled")
 PARTS = {
     "soft_mode": (("soft_mode",), [*NULLS, *TIPPING]),
     "ccne": (("ccne",), [*NULLS, *TIPPING]),
-    "rivals": (RIVALS, COMPARED[:-1]),
+    "rivals": (RIVALS, COMPARED),
     "published": (PUBLISHED, COMPARED),
     "shuffles": (("ccne published",), SHUFFLES),
 }
@@ -219,8 +219,7 @@ def main():
     with ProcessPoolExecutor(arguments.jobs) as pool:
         for part in arguments.only:
             settings = grid if part == "planning" else [(name,) for name in PARTS[part][1]]
-            n_runs = RUNS // 2 if part == "rivals" else RUNS  # a run of theirs takes six seconds
-            firsts = range(FIRST_SEED, FIRST_SEED + n_runs, CHUNK)
+            firsts = range(FIRST_SEED, FIRST_SEED + RUNS, CHUNK)
             tasks = [(part, setting, first) for setting in settings for first in firsts]
             runs = pd.concat(tqdm(pool.map(run_task, tasks), part, len(tasks)), ignore_index=True)
             if part == "planning":
