@@ -393,8 +393,9 @@ print("\nTop nodes at s = 0:", *sorted(linear.varm["ccne"]["0"].nlargest(5).inde
 # %% [markdown]
 # CCNE finds $s = 0$ and nodes 1 to 5 here too, as it should when node 1's SD grows from {n}`0.58` to {n}`21.45`.
 # But the mean of node 1 is the same on both sides: this model depends only on $|s|$, so it slows down without tipping into anything.
-# With the weak noise of the earlier sections, the score still peaks at $s = 0$, but the default **misses** the call.
-# The cells then keep their starting values, about ten SDs from rest, and genes that have moved so far are not tested.
+# At $s = 0$ the cells never forget their start, so the mean moves there too.
+# The default usually sets moving genes aside, but not when the widest SD grows over tenfold and the mean is back a stage later.
+# No snapshot can tell that from a brief programme whose strength varies between cells, measured almost without noise.
 #
 # ```{quiz}
 # Node 6 is repressed by three biomarker nodes, yet its local score does not rise at $s = 0$.
@@ -411,7 +412,7 @@ print("\nTop nodes at s = 0:", *sorted(linear.varm["ccne"]["0"].nlargest(5).inde
 # ## Takeaways
 #
 # - The network has a fold at $s = 0$: one eigenvalue reaches zero, its eigenvector lies on nodes 1 to 5, and a new state follows.
-# - Default CCNE finds that point and those nodes, in our nonlinear model and, given enough noise, in the authors' linear one.
+# - Default CCNE finds that point and those nodes, in our nonlinear model and in the authors' linear one.
 #   In ours, its verdict needs a stage after the jump.
 # - It does better than mean expression, as the paper says, but no better than the plain variance.
 # - This is an easy test: five of eight genes carry the signal, stages are equally large, and there is no sequencing.

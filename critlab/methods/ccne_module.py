@@ -26,6 +26,7 @@ GENES_PER_BIN = 50  # give the typical score at one level of expression to about
 # The fewest that give a weight, in groups of ten times as many cells. With more, nearly every edge
 # has a weight already, and the further ones that correlation adds lower the entropy.
 NEIGHBOURS = 2
+FLARE = 10  # times the widest gene's SD: more than switching a gene on can bring, on a log scale
 ROUNDS = 3  # of halving the cells, so that the luck of one draw has little say
 
 Half = list[np.ndarray]  # for each sample: local scores, as cells by genes
@@ -73,6 +74,20 @@ def typical_score(means: np.ndarray, scores: np.ndarray) -> np.ndarray:
     bins = np.array_split(np.argsort(means, axis=None, kind="stable"), n_bins)
     level, score = ([x.flat[members].mean() for members in bins] for x in (means, scores))
     return np.interp(means, level, score)
+
+
+def centre_flares(stages: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Take out a move of the mean that comes with a flare of the SD, and is undone a stage later.
+
+    A system that no longer recovers keeps whatever offset it was given, so this is no transit.
+    """
+    means, widest = [x.mean(axis=0) for x in stages], [x.std(axis=0).max() for x in stages]
+    centred = list(stages)
+    for t in range(1, len(stages) - 1):
+        usual = max(widest[t - 1], widest[t + 1])
+        if widest[t] > FLARE * usual and abs(means[t + 1] - means[t - 1]).max() < usual:
+            centred[t] = stages[t] - means[t] + means[t - 1]
+    return centred
 
 
 def find_modules(

@@ -134,7 +134,7 @@ def _test_modules(run: Run, directed: np.ndarray, table: pd.DataFrame) -> _resul
     course = run.course.subsample(MOST_CELLS, rng)
     cells = [sample.cells for sample in course.samples]
     samples = list(course.gather(lambda _, x: x.astype(np.float32).toarray(), cells, run.seed))
-    stages = _without_offsets(course, samples)
+    stages = ccne_module.centre_flares(_without_offsets(course, samples))
     k = max(run.params["k"] or 0, ccne_module.NEIGHBOURS)
     size = min(10 * k, LARGEST_GROUP, min(map(len, samples)) // 2)
     k = min(k, size - 2)

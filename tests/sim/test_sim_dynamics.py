@@ -109,20 +109,14 @@ def test_measurement_noise_is_added_to_the_same_cells():
 
 
 @pytest.mark.parametrize(
-    ("model", "sigma", "is_called"),
-    [
-        ("nonlinear", 0.01, True),
-        ("linear", 0.5, True),
-        # A known miss: the cells keep their start, ten SDs from rest, which counts as movement.
-        ("linear", 0.01, False),
-    ],
+    ("model", "sigma"), [("nonlinear", 0.01), ("linear", 0.01), ("linear", 0.1), ("linear", 0.5)]
 )
 @pytest.mark.parametrize("seed", range(3))
-def test_default_ccne_peaks_at_zero_with_nodes_1_to_5_on_top(model, sigma, is_called, seed):
+def test_default_ccne_finds_zero_with_nodes_1_to_5_on_top(model, sigma, seed):
     adata = cl.sim.eight_node([-0.5, -0.1, -0.05, 0, 0.1], model=model, sigma=sigma, rng=seed)
     cl.tl.ccne(adata, "stage", network=adata.uns["network"])
     table = adata.uns["ccne"]["stages"]
-    assert table["score"].idxmax() == "0" and table.loc["0", "critical"] == is_called
+    assert table["score"].idxmax() == "0" and table.loc["0", "critical"]
     assert set(adata.varm["ccne"]["0"].nlargest(5).index) == {f"node{i}" for i in range(1, 6)}
 
 
