@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-Species = Literal["human", "mouse", "macaque", "zebrafish"]
+Species = Literal["human", "mouse", "macaque", "zebrafish", "fly", "worm"]
 Scale = Literal["auto", "linear", "log"]
 Method = Literal["matched", "published"]
 

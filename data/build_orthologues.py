@@ -3,13 +3,13 @@
 import pandas as pd
 from _common import from_r, record, write_table
 
-TAXA = {"mouse": "10090", "macaque": "9544", "zebrafish": "7955"}
+TAXA = {"mouse": "10090", "macaque": "9544", "zebrafish": "7955", "fly": "7227", "worm": "6239"}
 MIN_SUPPORT = 3
 
 
 def one_symbol_per_id(ids: pd.DataFrame) -> pd.DataFrame:
     """Where an id is listed under several symbols, the first listed wins."""
-    ids = ids[ids["ensembl"].str.startswith("ENS") & (ids["symbol"] != "")]
+    ids = ids[ids["ensembl"].str.startswith(("ENS", "FBgn", "WBGene")) & (ids["symbol"] != "")]
     ids = ids[ids["symbol"] != ids["ensembl"]]
     return ids.drop_duplicates("ensembl").sort_values("ensembl")[["ensembl", "symbol"]]
 

@@ -32,11 +32,7 @@ def files(folder):
     return [path(name) for name in FILES.index if name.startswith(f"{folder}/")]
 
 
-def is_cached():
-    return all((cl.datasets.cache_folder() / name).exists() for name in FILES.index)
-
-
-def _course(values, genes, stage, scale, order=None, **obs):
+def course(values, genes, stage, scale, order=None, **obs):
     stage = pd.Categorical(np.asarray(stage), order, ordered=True).rename_categories(str)
     columns = {"stage": stage} | {name: np.asarray(column) for name, column in obs.items()}
     return anndata.AnnData(
@@ -47,30 +43,42 @@ def _course(values, genes, stage, scale, order=None, **obs):
     )
 
 
-def _read_r(folder):
+def read_r(folder, name=""):
+    """The object in the folder's R file, or in the one whose name holds `name`."""
+    file = next(file for file in files(folder) if name in file.name)
     with warnings.catch_warnings(action="ignore"):
-        return next(iter(rdata.read_rda(files(folder)[0]).values()))
+        if file.suffix == ".rds":
+            return rdata.read_rds(file)
+        return next(iter(rdata.read_rda(file).values()))
+
+
+def cells_by_genes(matrix):
+    """An R matrix of genes by cells, dense or sparse, as a table with a row for each cell."""
+    if not hasattr(matrix, "Dim"):
+        return matrix.to_pandas().T
+    values = sparse.csr_array((matrix.x, matrix.i, matrix.p), shape=matrix.Dim[::-1])
+    return pd.DataFrame(values.toarray(), *matrix.Dimnames[::-1])
 
 
 def harissa(network, run):
     """Bursty counts: "bn8" is a toggle switch, and "trees20" a cascade with no bifurcation."""
     table = np.loadtxt(path(f"harissa_{network}/data_{run}.txt"))[:, 1:]
     genes = [f"G{number}" for number in range(1, len(table) - 1)]
-    return _course(table[2:].T, genes, table[0].astype(int), "linear")
+    return course(table[2:].T, genes, table[0].astype(int), "linear")
 
 
 def calista_cns():
     """Simulated neural fates, whose first fork opens at t100 to t150."""
     found = scipy.io.loadmat(files("calista_cns")[0])
     genes = [name.item() for name in found["geneNAMES"].ravel()]
-    return _course(found["expMatrix"], genes, found["timeline"].ravel(), "log")
+    return course(found["expMatrix"], genes, found["timeline"].ravel(), "log")
 
 
 def kouno2013():
     """THP-1 cells forced one way by PMA; qPCR."""
     table = pd.read_csv(files("kouno2013")[0])
     stage = table.pop("h")
-    return _course(table, table.columns, stage, "log")
+    return course(table, table.columns, stage, "log")
 
 
 def hayashi2018():
@@ -79,13 +87,13 @@ def hayashi2018():
     values = np.hstack([np.loadtxt(path(f"hayashi2018/exp_{part}.txt")) for part in parts])
     hours = np.vstack([np.loadtxt(path(f"hayashi2018/time_{part}.txt")) for part in parts])
     genes = path("hayashi2018/tf.txt").read_text(encoding="utf-8").split()
-    return _course(values.T, genes, hours[:, 0].astype(int), "log")
+    return course(values.T, genes, hours[:, 0].astype(int), "log")
 
 
 def semrau2017():
     """Mouse stem cells in retinoic acid; UMI counts of 41 markers."""
     found = anndata.read_h5ad(files("semrau2017")[0])
-    return _course(found.to_df(), found.var_names, found.obs["time"].astype(int), "linear")
+    return course(found.to_df(), found.var_names, found.obs["time"].astype(int), "linear")
 
 
 def zreika2022(order=("0H", "24H", "48HDIFF")):
@@ -93,13 +101,13 @@ def zreika2022(order=("0H", "24H", "48HDIFF")):
     table = pd.read_csv(files("zreika2022")[0], index_col=0)
     table = table[table.index.str.split(".").str[1].isin(order)]
     batch, stage, _ = zip(*table.index.str.split("."), strict=True)
-    return _course(np.log2(1 + table), table.columns, stage, "log", list(order), batch=batch)
+    return course(np.log2(1 + table), table.columns, stage, "log", list(order), batch=batch)
 
 
 def larry2020():
     """Mouse blood progenitors in culture, which have become several types by day 6."""
     found = anndata.read_h5ad(files("larry2020")[0])
-    return _course(found.to_df(), found.var_names, found.obs["time_info"].astype(int), "linear")
+    return course(found.to_df(), found.var_names, found.obs["time_info"].astype(int), "linear")
 
 
 def _cellbench():
@@ -110,11 +118,11 @@ def _cellbench():
     cells = pd.concat(plates("metadata"), keys=range(3))  # all three call their wells p1_A1 ...
     counts = counts.loc[cells.index, ~counts.columns.str.startswith("ERCC")]
     for line, own in cells.query("demuxlet_cls == 'SNG'").groupby("cell_line_demuxlet"):
-        yield line, _course(counts.loc[own.index], counts.columns, own["batch"], "linear")
+        yield line, course(counts.loc[own.index], counts.columns, own["batch"], "linear")
 
 
 def _papalexi2021():
-    found = _read_r("papalexi2021")
+    found = read_r("papalexi2021")
     counts, guides = (
         sparse.coo_array((m.x, (m.i, m.j)), shape=m.Dim).T.toarray()
         for m in (found["response_matrix"], found["grna_matrix"])
@@ -124,22 +132,28 @@ def _papalexi2021():
     control = (targets[top_guide] == "non-targeting").to_numpy(bool)
     replicate = found["extra_covariates"]["bio_rep"][control]
     genes = found["response_matrix"].Dimnames[0]
-    yield "THP-1", _course(counts[control], genes, replicate, "linear")
+    yield "THP-1", course(counts[control], genes, replicate, "linear")
+
+
+def kang2018():
+    """Mature blood cells of two donors, with and without interferon; the stage is the cell type."""
+    found = read_r("kang2018")
+    counts = cells_by_genes(found.assays.data.listData["counts"])
+    cells = pd.DataFrame(found.colData.listData)
+    design = {"condition": cells["group_id"], "sample": cells["sample_id"].astype(str)}
+    return course(counts, counts.columns, cells["cluster_id"], "linear", **design)
 
 
 def _kang2018():
-    found = _read_r("kang2018")
-    m, cells = found.assays.data.listData["counts"], pd.DataFrame(found.colData.listData)
-    counts = sparse.csr_array((m.x, m.i, m.p), shape=m.Dim[::-1]).toarray()
-    for kind, own in cells.groupby(["cluster_id", "group_id"], observed=True):
-        donor = own["sample_id"].astype(str)
-        yield " ".join(kind), _course(counts[own.index], m.Dimnames[0], donor, "linear")
+    adata = kang2018()
+    for kind, own in adata.obs.groupby(["stage", "condition"], observed=True):
+        yield " ".join(kind), course(adata[own.index].X, adata.var_names, own["sample"], "linear")
 
 
 def _zreika2022():
     for condition in ("0H", "24H", "48HDIFF", "48HREV"):
         adata = zreika2022([condition])
-        yield condition, _course(adata.X, adata.var_names, adata.obs["batch"], "log")
+        yield condition, course(adata.X, adata.var_names, adata.obs["batch"], "log")
 
 
 @cache
