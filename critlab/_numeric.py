@@ -34,6 +34,17 @@ def rescale(values: np.ndarray) -> np.ndarray:
     return (values - low) / (high - low) if high > low else values * 0 + 0.5
 
 
+def ranks(values: np.ndarray) -> np.ndarray:
+    """Ranks spread evenly over (-1, 1); 0 for NaN."""
+    places = rankdata(values.astype(np.float32), nan_policy="omit")
+    return np.nan_to_num((2 * places - 1) / np.isfinite(values).sum() - 1)
+
+
+def deciles(values: np.ndarray) -> np.ndarray:
+    """Each value's tenth, from 0 for the smallest to 9."""
+    return (ranks(values) * 5 // 1).astype(int) + 5
+
+
 def spearman(a: np.ndarray, b: np.ndarray) -> float:
     """Rank correlation over the pairs without NaN; 0 if either side is constant."""
     both = np.isfinite(a) & np.isfinite(b)

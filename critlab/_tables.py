@@ -61,7 +61,7 @@ def orthologues(species: str) -> pd.DataFrame:
     Parameters
     ----------
     species
-        ``"mouse"``, ``"macaque"`` or ``"zebrafish"``.
+        ``"mouse"``, ``"macaque"``, ``"zebrafish"``, ``"fly"`` or ``"worm"``.
 
     Returns
     -------
@@ -84,8 +84,8 @@ def gene_ids(species: str = "human") -> pd.DataFrame:
     Parameters
     ----------
     species
-        ``"human"``, ``"mouse"``, ``"macaque"`` or ``"zebrafish"``. Apart from human, only genes
-        with a possible human orthologue are listed.
+        ``"human"``, or one of those of `orthologues`. Apart from human, only genes with a possible
+        human orthologue are listed.
 
     Returns
     -------
@@ -126,7 +126,7 @@ def gene_sets(collection: str, species: str = "human") -> dict[str, list[str]]:
         ``"go_bp"``, ``"reactome"``, ``"wikipathways"``, ``"hallmark"`` or ``"mirna"`` (targets
         predicted by miRDB).
     species
-        ``"human"``, ``"mouse"``, ``"macaque"`` or ``"zebrafish"``. The sets are human; for another
+        ``"human"``, or one of those of `orthologues`. The sets are human; for another
         species each gene is replaced by its best-supported orthologues, and empty sets are dropped.
 
     Returns
@@ -149,7 +149,7 @@ def cell_cycle_genes(species: str = "human") -> list[str]:
     Parameters
     ----------
     species
-        ``"human"``, ``"mouse"``, ``"macaque"`` or ``"zebrafish"``.
+        ``"human"``, or one of those of `orthologues`.
 
     Returns
     -------
@@ -162,3 +162,31 @@ def cell_cycle_genes(species: str = "human") -> list[str]:
     """
     sets = gene_sets("hallmark", species)
     return sorted({*sets["HALLMARK_E2F_TARGETS"], *sets["HALLMARK_G2M_CHECKPOINT"]})
+
+
+def potency_references() -> pd.DataFrame:
+    """The known hierarchies from which `tl.sctc` learns which cells are early.
+
+    Returns
+    -------
+    One row per reference: its `kind` (dataset, markers, or mature types, which have no order), its
+    `source`, the `datasets` of the same study, and its `early` and `late` genes. The last three are
+    names joined by spaces, and the genes are human symbols.
+
+    Examples
+    --------
+    >>> "OLFM4" in cl.datasets.potency_references().loc["duodenum markers", "early"].split()
+    True
+    """
+    return table("potency_references").set_index("reference")
+
+
+@cache
+def reference_signs() -> pd.DataFrame:
+    """Human genes with a mouse orthologue, by references: 1 if early, -1 if late, else 0."""
+    genes = pd.Index(orthologues("mouse")["human_symbol"].unique())
+    signs = {
+        name: genes.isin(ends["early"].split()).astype("int8") - genes.isin(ends["late"].split())
+        for name, ends in potency_references().iterrows()
+    }
+    return pd.DataFrame(signs, genes)

@@ -1,6 +1,13 @@
 """Datasets, networks, orthologues and gene sets."""
 
-from critlab._tables import cell_cycle_genes, gene_ids, gene_sets, network, orthologues
+from critlab._tables import (
+    cell_cycle_genes,
+    gene_ids,
+    gene_sets,
+    network,
+    orthologues,
+    potency_references,
+)
 from critlab.datasets._cache import cache_folder, catalogue, download, is_cached
 from critlab.datasets._deposits import (
     gse67310,

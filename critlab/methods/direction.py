@@ -1,178 +1,113 @@
-"""Whether the SCTC axis means anything, and which of its ends is the early one.
+"""Which mixture of SCTC's axes runs from early cells to late ones.
 
-Nothing here sees a stage label. Evidence is positive if it says that the high end is early.
+Early cells decide if they are named; else references do, or the marks of `marks.py`.
+A reference is a known hierarchy: the genes that are high at its early end, and at its late end.
+A mixture has one weight for each axis, and puts the early cells high.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
-from critlab._kernels.sctc import second_eigenvector
-from critlab._numeric import Operator, ratio, spearman
-from critlab.methods.sctc import published_sign
+from critlab._numeric import deciles, ranks, ratio
+from critlab.methods.axes import Axes
 
-ENOUGH_EVIDENCE = 0.25  # chosen on nine datasets with known stages; twice this is called strong
-# The rest are our judgement, and were not fitted to data.
-FEWEST_CELLS = FEWEST_GENES = 10
-OUTLIER_CELLS, OUTLIER_VARIANCE = 0.02, 0.6  # so few cells with so much variance own the axis
-OUTLIERS_FROM, OUTLIER_ROUNDS = 30, 5  # cells needed to tell; times that they are set aside
-SATURATED = 0.95  # with this share of the genes in a typical cell, their number says nothing
-LIMITS = {
-    "disconnected": 0.99,  # the second eigenvalue
-    "noise": 1.0,  # the signal of pure noise, over that observed
-    "tie": 0.9,  # the third eigenvalue over the second
-    "batch": 0.9,  # the share of the axis's variance that lies between batches
-    "cell cycle": 1 / 3,  # the share that cell-cycle genes carry
-    "depth": 0.8,  # the rank correlation with depth
-}
+# tests/benchmarks/potency.py chooses these four, and reports on studies that had no say in it.
+POWER = 4  # of a reference's agreement is its weight, so that the most alike tissues decide
+PRIOR_GENES = 5  # without a trend are added to each end, so that a few genes cannot agree by luck
+DISCOUNT = 2  # the power of its axes' say that a mixture's support is multiplied by
+ENOUGH = 0.15  # support, for an answer
+
+STRONG = 0.5  # support: half an SD of the genes' trends, or three early cells in four above a later
 
 
 @dataclass(frozen=True)
-class Axis:
-    """The second eigenvector of W, with the paper's sign."""
+class Direction:
+    """A mixture, who chose it, and how firmly."""
 
-    cells: np.ndarray  # NaN if left out; mean 0 and variance 1, when weighted by diversity
-    eigenvalues: np.ndarray  # the second and third largest
-    diversity: np.ndarray
-    ubiquity: np.ndarray
-
-    @property
-    def is_flat(self) -> bool:
-        """Whether all cells have one profile, so that the eigenvector is rounding error."""
-        return bool(self.eigenvalues[0] < 1e-9)
+    mixture: np.ndarray
+    source: str  # "early cells", "references" or "marks"
+    support: float
+    needed: float
+    evidence: pd.DataFrame  # a row for each reference or mark, whose `vote` is for the mixture
 
 
-def find_axis(m: Operator, use: np.ndarray, round_trip: Callable, seed: int, trim: bool) -> Axis:
-    """The axis of the cells in `use`; with `trim`, without those that make an axis of their own."""
-    totals = m @ np.ones(m.shape[1])
-    for _ in range(1 + trim * OUTLIER_ROUNDS):
-        v, eigenvalues = second_eigenvector(m, use, round_trip, seed)
-        v = v * published_sign(v, totals)
-        found = Axis(v, eigenvalues, use * totals, m.T @ use.astype(float))
-        if found.is_flat or not (extreme := outliers(found)).any():
-            break
-        use = use & ~extreme
-    return found
+@dataclass(frozen=True)
+class Ends:
+    """How the two ends of each reference lie along each axis."""
+
+    references: pd.DataFrame  # `n_genes`, and `mature` if both ends are finished cell types
+    early: np.ndarray  # references by axes: the mean trend of the early genes
+    late: np.ndarray  # and minus that of the late genes
+    covariance: np.ndarray  # of the trends along the axes, over all known genes
+    n_genes: int  # that are known
+
+    @classmethod
+    def of(cls, found: Axes, signs: pd.DataFrame, mature: pd.Series) -> "Ends":
+        """`signs` has the known genes' numbers by references: 1 if early, -1 if late, else 0.
+
+        Along a strong axis almost any gene set follows the cells' order, since expression does.
+        So a trend is measured from the mean of the genes of like expression.
+        """
+        trends = pd.DataFrame(found.genes[signs.index])
+        trends -= trends.groupby(deciles(found.ubiquity[signs.index])).transform("mean")
+        early, late = (
+            (members.T @ trends.to_numpy()) / (members.sum(axis=0) + PRIOR_GENES)[:, None]
+            for members in (signs.to_numpy() > 0, signs.to_numpy() < 0)
+        )
+        references = pd.DataFrame({"n_genes": signs.ne(0).sum(), "mature": mature})
+        covariance = (trends.T @ trends).to_numpy() / max(len(trends), 1)
+        return cls(references, early, -late, covariance, len(trends))
+
+    def in_sds(self, mixtures: np.ndarray) -> np.ndarray:
+        """Mixtures, scaled so that the genes' trends along each have an SD of 1."""
+        variance = np.sum(mixtures @ self.covariance * mixtures, axis=-1, keepdims=True)
+        return ratio(mixtures, np.sqrt(variance.clip(0)))
+
+    def votes(self, mixture: np.ndarray) -> pd.DataFrame:
+        """Each reference's agreement with a mixture. Mature types count against it, either way."""
+        early, late = (end @ self.in_sds(mixture) for end in (self.early, self.late))
+        table = self.references.assign(early=early, late=late, vote=agreement(early, late))
+        return table.assign(vote=table["vote"].mask(table["mature"], -table["vote"].abs()) + 0.0)
 
 
-def ranks(values: np.ndarray) -> np.ndarray:
-    """Ranks spread evenly over (-1, 1); 0 for NaN."""
-    places = rankdata(values.astype(np.float32), nan_policy="omit")
-    return np.nan_to_num((2 * places - 1) / np.isfinite(values).sum() - 1)
+def agreement(early: np.ndarray, late: np.ndarray) -> np.ndarray:
+    """The two ends' geometric mean, or 0 if they differ. One end alone may be any dividing cell."""
+    return np.sign(early) * np.sqrt(np.maximum(early * late, 0))
 
 
-def outliers(found: Axis) -> np.ndarray:
-    """The few cells, if there are such, that hold most of the axis's variance."""
-    variance = np.nan_to_num(found.cells**2) * found.diversity / found.diversity.sum()
-    n = np.count_nonzero(found.diversity)
-    largest = np.sort(variance)[-int(np.ceil(OUTLIER_CELLS * n)) :]
-    dominated = n >= OUTLIERS_FROM and largest.sum() > OUTLIER_VARIANCE
-    return dominated & (variance >= max(largest[0], largest[-1] / 10))
+def strength(mixture: np.ndarray, say: np.ndarray) -> float:
+    """From 0 to 1: how much of what goes on in the cells this mixture is."""
+    return float(ratio(mixture**2 @ say, mixture @ mixture))
 
 
-def gene_trends(found: Axis, sums: np.ndarray) -> tuple[np.ndarray, float]:
-    """Each gene's correlation with the order of the cells, and the signal-to-noise ratio.
+def judge(mixture: np.ndarray, ends: Ends, say: np.ndarray) -> Direction:
+    """The support is the strongest vote for the mixture, less the strongest against."""
+    table = ends.votes(mixture)
+    margin = max(table["vote"].max(), 0) + min(table["vote"].min(), 0)
+    return Direction(
+        mixture, "references", margin * strength(mixture, say) ** DISCOUNT, ENOUGH, table
+    )
 
-    `sums` are those of `_kernels.direction.trend_sums`, with x the cells' `ranks`.
-    The signal is a change in genes' shares of a cell's transcripts, which depth cannot cause.
-    It is measured as the genes' mean squared z score.
-    An axis fitted to noise reaches (1 + sqrt(cells / genes))², the Marchenko-Pastur edge.
+
+def by_references(ends: Ends, say: np.ndarray) -> Direction:
+    """Each reference proposes the mixture that suits it best, and those that fit well prevail."""
+    proposals = ends.in_sds((ends.early + ends.late) * say)
+    fits = agreement(*(np.sum(end * proposals, axis=1) for end in (ends.early, ends.late)))
+    weights = np.where(ends.references["mature"], 0, fits.clip(0) ** POWER)
+    return judge(weights @ proposals, ends, say)
+
+
+def by_early_cells(early: np.ndarray, found: Axes, ends: Ends, say: np.ndarray) -> Direction:
+    """Each axis counts as far as the early cells lie out along it.
+
+    Their lead is the chance that one lies above another cell, less the chance that it lies below.
     """
-    x, n = ranks(found.cells), np.isfinite(found.cells).sum()
-    a, a_squared, ax, s, sx, sxx, sx_squared = sums.T
-    trends = ratio(ax, np.sqrt(np.maximum(a_squared - a**2 / n, 0) * (x @ x)), np.nan)
-    # Shallow cells are noisier, so each cell's own squared residual stands for its variance.
-    z_squared = ratio(sx**2, sx_squared - 2 * s / n * sxx + (s / n) ** 2 * (x @ x))
-    weights = found.ubiquity / found.ubiquity.sum()
-    return trends, float(z_squared @ weights / (1 + np.sqrt(n * weights @ weights)) ** 2)
-
-
-def _beyond_chance(effect: float, error: float) -> float:
-    return float(np.sign(effect) * max(abs(effect) - error, 0))
-
-
-def evidence(
-    found: Axis,
-    trends: np.ndarray,
-    genes: pd.DataFrame,
-    detected: np.ndarray,
-    detected_at_equal_depth: np.ndarray,
-) -> pd.DataFrame:
-    """Four marks of young cells. `genes` has the columns proliferation, regulation and hubs.
-
-    Along a strong axis, almost any gene set's summed expression follows the cells' order.
-    So each gene's trend is ranked among genes of like expression, in ten classes.
-    The number of detected genes has no such control, so its vote is squared to mute a weak one.
-    """
-    seen = np.isfinite(trends)
-    genes, decile = genes[seen], (ranks(found.ubiquity[seen]) * 5 // 1).astype(int)
-    trend_ranks = pd.Series(trends[seen]).groupby(decile).transform(ranks).to_numpy()
-    # It must hold both as sequenced and at equal depth: the one nearer 0, or 0 if they differ.
-    both = [spearman(found.cells, n) for n in (detected, detected_at_equal_depth)]
-    saturated = np.median(detected[detected > 0]) > SATURATED * seen.sum()
-    rho = 0.0 if saturated else np.median([0, *both])
-    sure = _beyond_chance(rho, 1 / np.sqrt(np.isfinite(found.cells).sum()))
-    rows = {"diversity": (seen.sum(), rho, sure * abs(sure))}
-    for name, column in genes.items():
-        members = column.to_numpy() > 0
-        if (n := members.sum()) < FEWEST_GENES:
-            rows[name] = (n, np.nan, 0.0)
-        elif name == "hubs":
-            rho = spearman(trend_ranks[members], column.to_numpy()[members])
-            rows[name] = (n, rho, _beyond_chance(rho, 1 / np.sqrt(n)))
-        else:
-            mean = trend_ranks[members].mean()
-            rows[name] = (n, mean, _beyond_chance(mean, 1 / np.sqrt(3 * n)))
-    return pd.DataFrame.from_dict(rows, orient="index", columns=["n_genes", "effect", "vote"])
-
-
-def root_evidence(cells: np.ndarray, root: np.ndarray) -> float:
-    """The chance that a root cell lies above another cell, less the chance that it lies below."""
-    places, used = ranks(cells), np.isfinite(cells)
-    if not (root & used).any() or not (~root & used).any():
-        return 0.0
-    return float(places[root & used].mean() - places[~root & used].mean())
-
-
-def checks(
-    found: Axis,
-    signal: float,
-    depth: np.ndarray | None,
-    batches: np.ndarray | None,
-    gene_axis: np.ndarray,
-    cycle: np.ndarray,
-) -> pd.DataFrame:
-    """What else the axis could be. A check fails above its limit; NaN if it cannot be made."""
-    second, third = found.eigenvalues
-    variance = np.nan_to_num(found.ubiquity * gene_axis**2)
-    cycling = variance[cycle].sum() / variance.sum() if cycle.sum() >= FEWEST_GENES else np.nan
-    by_batch = np.nan
-    if batches is not None:
-        cells = pd.Series(found.cells)[batches >= 0].dropna()
-        by_batch = cells.groupby(batches[cells.index]).transform("mean").var() / cells.var()
-    by_depth = np.nan if depth is None else abs(spearman(found.cells, depth))
-    values = [
-        second,
-        1 / max(signal, 1e-3),
-        third / max(second, 1e-12),
-        by_batch,
-        cycling,
-        by_depth,
-    ]
-    table = pd.DataFrame({"value": values, "limit": LIMITS.values()}, list(LIMITS))
-    return table.assign(failed=table["value"] > table["limit"])
-
-
-def faults(found: Axis, checked: pd.DataFrame, trimmed: bool) -> list[str]:
-    """The reasons not to trust the axis, the most basic first."""
-    failed = checked["failed"]
-    applies = {
-        "identical": found.is_flat,
-        "disconnected": failed["disconnected"],
-        "few": np.count_nonzero(found.diversity) < FEWEST_CELLS,
-        "outliers": trimmed and outliers(found).any(),
-    } | {name: failed[name] for name in ("noise", "tie", "batch", "cell cycle")}
-    return [name for name, is_so in applies.items() if is_so]
+    used = found.diversity > 0
+    contrast = (early - early[used].mean())[used]
+    mixture = say * (contrast @ found.cells[used])
+    lead = ratio(contrast @ ranks(found.cells[used] @ mixture), contrast @ contrast)
+    return Direction(
+        mixture, "early cells", float(lead) * strength(mixture, say), -np.inf, ends.votes(mixture)
+    )

@@ -29,8 +29,8 @@ def complexity(
     .. math:: k_{c,N} = \frac{1}{k_{c,0}} \sum_g M_{cg} k_{g,N-1}, \qquad
               k_{g,N} = \frac{1}{k_{g,0}} \sum_c M_{cg} k_{c,N-1}
 
-    Read cells at even orders and genes at odd ones. These converge to CCI and GCI, or to their
-    mirror images: the recursion takes its direction from diversity alone.
+    Read cells at even orders and genes at odd ones. These converge to the first axis, which is
+    the paper's CCI or its mirror image: the recursion takes its direction from diversity alone.
 
     Parameters
     ----------
@@ -54,9 +54,9 @@ def complexity(
         - `obsm["sctc_orders"]`, `varm["sctc_orders"]`: order N in column N, rescaled to [0, 1]
         - `obsm["sctc_gene_complexity"]`: each cell's number of detected genes (`"diversity"`), and
           their mean complexity at each odd order and by `"GCI"`
-        - `uns["sctc_orders"]`: `orders` (each even order's correlation with CCI, and its spread
-          relative to the mean), `chosen` (the first order that reaches `agreement`, or else the
-          best) and `collapse` (N_th)
+        - `uns["sctc_orders"]`: `orders` (each even order's correlation with the first axis, turned
+          the way of CCI, and its spread relative to the mean), `chosen` (the first order that
+          reaches `agreement`, or else the best) and `collapse` (N_th)
 
     Notes
     -----
@@ -79,7 +79,9 @@ def complexity(
         values.operator, max_order, centred=method == "centred"
     )
     even = pd.RangeIndex(0, max_order + 1, 2, name="order")
-    target = adata.obs[f"{key}_cci" if result["decided"] else f"{key}_axis"].to_numpy()
+    target = adata.obs[f"{key}_axis"].to_numpy()
+    if result["decided"] and spearman(target, adata.obs[f"{key}_cci"].to_numpy()) < 0:
+        target = -target
     rho = pd.Series([spearman(cells[:, n], target) for n in even], even)
 
     gci = adata.var[f"{key}_gci"]

@@ -5,6 +5,8 @@ import textwrap
 from collections.abc import Callable
 from typing import TypeVar
 
+from critlab._choices import SPECIES
+
 Function = TypeVar("Function", bound=Callable)
 
 _PARAMETERS = {
@@ -19,7 +21,7 @@ _PARAMETERS = {
     "layer": 'A layer to use in place of `X`, or `"raw"` for `.raw`.',
     "scale": '`"linear"` (counts, TPM), `"log"`, or `"auto"` to judge by the values.',
     "order": "The stages from first to last, if their labels do not show it.",
-    "species": '`"human"`, `"mouse"`, `"macaque"` or `"zebrafish"`, if gene names do not show it.',
+    "species": f"One of {', '.join(SPECIES)}, if gene names do not show it.",
     "batch_key": "The column of `obs` with each cell's sample. Stages are tested across samples.\n"
     'Left out, it is `obs["file"]` if some stage has several files.',
     "keep_local": "Whether to store the local scores. Left out, they are if they fit in 400 MB.",

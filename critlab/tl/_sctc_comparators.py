@@ -257,7 +257,8 @@ def dropout_robustness(
     cells, genes = np.argsort(adata.obs_names), np.argsort(values.var.index)
     stored = sparse.csr_matrix(values.stored()[cells][:, genes]).sorted_indices()
     var = values.var.iloc[genes].select_dtypes(exclude="number")  # names, and no earlier scores
-    damaged = AnnData(stored, var=var)
+    study = {"dataset": adata.uns.get("critlab", {}).get("dataset", "")}  # which must not vote
+    damaged = AnnData(stored, var=var, uns={"critlab": study})
     damaged.obs["stage"] = pd.Categorical.from_codes(stages.codes[cells], stages.labels)
 
     rows = []

@@ -118,5 +118,6 @@ def merge_datasets(
     merged = anndata.concat(renamed, label="dataset", index_unique="-")
     _require_shared(merged.n_vars)
     note = f"{', '.join(map(str, parts))}, merged on {merged.n_vars} shared genes."
-    merged.uns["critlab"] = {"scale": scales.pop(), "note": note}
+    loaded = [part.uns.get("critlab", {}).get("dataset", "") for part in parts.values()]
+    merged.uns["critlab"] = {"scale": scales.pop(), "note": note, "dataset": " ".join(loaded)}
     return merged

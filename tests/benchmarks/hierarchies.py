@@ -8,10 +8,39 @@ import anndata
 import numpy as np
 import outside_data
 import pandas as pd
-import scanpy as sc
+import scanpy
 from outside_data import cells_by_genes, course, files, read_r
 
 import critlab as cl
+from critlab import _tables, gate
+from critlab._numeric import deciles, ranks
+
+# Every dataset at hand with a known order and 290 genes or more, and its name as a reference.
+HIERARCHIES = {
+    "myoblasts": "myoblasts, Trapnell 2014",
+    "yang2017": "hepatoblasts, Yang 2017",
+    "camp2017": "hepatocytes from iPSC, Camp 2017",
+    "camp2015": "fetal cortex, Camp 2015",
+    "pancreas2019": "pancreas, Bastidas-Ponce 2019",
+    "testis_mouse": "mouse testis",
+    "treutlein2014": "lung epithelium, Treutlein 2014",
+    "treutlein2016": "induced neurons, Treutlein 2016",
+    "yan2013": "human embryo, Yan 2013",
+    "deng2014": "mouse embryo, Deng 2014",
+    "goolam2016": "mouse embryo, Goolam 2016",
+    "joost2016": "epidermis, Joost 2016",
+    "dulken2017": "resting neural stem cells, Dulken 2017",
+    "tang2017": "zebrafish marrow, Tang 2017",
+    "packer2019": "worm neurons, Packer 2019",
+    "pellin2019": "human marrow, Pellin 2019",
+    "larry2020": "blood in culture, Weinreb 2020",
+    "pal2017": "mammary gland, Pal 2017",
+    "flygut2022": "fly midgut",
+    "lungfib2017": "lung mesenchyme",
+    "matsushita2023": "marrow stroma, Matsushita 2023",
+    "mca_stomach": "mouse stomach",
+}
+GENES_PER_END = 150
 
 
 def _hierarchy(table, types, levels, fewest_genes=200, scale="linear"):
@@ -61,7 +90,9 @@ def pellin2019():
 
 def larry2020():
     found = anndata.read_h5ad(files("larry2020")[0])
-    mature = "Monocyte + Baso + Neutrophil + Mast + Meg + Erythroid + Lymphoid + pDC + Ccr7_DC + Eos"
+    mature = (
+        "Monocyte + Baso + Neutrophil + Mast + Meg + Erythroid + Lymphoid + pDC + Ccr7_DC + Eos"
+    )
     return _hierarchy(found.to_df(), found.obs["state_info"], ["undiff", mature], 50)
 
 
@@ -98,3 +129,112 @@ def mca_stomach():
     mature = "Pit cell + Endocrine cell + Tuft cell + Squamous epithelium"
     types = cells["cell_type_annotation_broad"][own]
     return _hierarchy(table[own], types, ["Proliferating epithelial cell", mature])
+
+
+def load(name):
+    """One of `HIERARCHIES`. It bears its name, so that its own reference has no vote on it."""
+    if name in cl.datasets.catalogue().index:
+        return cl.datasets.load(name)
+    return _from_study(name, globals()[name]())
+
+
+def _from_study(name, adata):
+    adata.uns["critlab"]["dataset"] = name
+    return adata
+
+
+def end_genes(adata, most=GENES_PER_END):
+    """The genes that fall most with the known stage, and those that rise most: a tenth at most.
+
+    A gene's correlation with stage is measured in SDs of the genes of like expression.
+    """
+    values = gate.expression(adata)
+    logged = values.rows(np.arange(adata.n_obs)).toarray()
+    shares = pd.DataFrame(logged / logged.sum(axis=1, keepdims=True))
+    potential = pd.Series(-ranks(adata.obs["stage"].cat.codes.to_numpy()))
+    genes = pd.DataFrame(
+        {"symbol": gate.symbols(values.var, to="human"), "sum": logged.sum(axis=0)}
+    )
+    genes = genes[genes["symbol"].isin(_tables.orthologues("mouse")["human_symbol"])]
+    genes = genes.query("sum > 0").sort_values("sum").drop_duplicates("symbol", keep="last")
+    trend = shares[genes.index].corrwith(potential)
+    alike = trend.groupby(deciles(genes["sum"].to_numpy()))
+    genes["z"] = ((trend - alike.transform("mean")) / alike.transform("std")).round(6)
+    ranked, n = genes.sort_values(["z", "symbol"])["symbol"], min(most, len(genes) // 10)
+    return {"early": " ".join(sorted(ranked[-n:])), "late": " ".join(sorted(ranked[:n]))}
+
+
+# No developmental series
+
+
+def _shuffled(name):
+    """Each gene's values dealt out afresh among the cells."""
+    adata = load(name)
+    adata.X = np.random.default_rng(0).permuted(adata.to_df().to_numpy(), axis=0)
+    return adata
+
+
+def _renamed(name):
+    adata = load(name)
+    adata.var = pd.DataFrame(index=np.random.default_rng(0).permutation(adata.var_names))
+    return adata
+
+
+def _pbmc():
+    """Mature blood of another donor, by 10x Genomics, as scanpy ships it."""
+    found = scanpy.datasets.pbmc68k_reduced().raw.to_adata()
+    found = found[found.obs["bulk_labels"] != "CD34+"]
+    return course(found.to_df(), found.var_names, found.obs["bulk_labels"], "log")
+
+
+def _types(folder, column, types, **options):
+    table, cells = _seurat(folder)
+    return _from_study(folder, _hierarchy(table, cells[column], types, **options))
+
+
+def _subset(adata, query):
+    return adata[adata.obs.eval(query).to_numpy()].copy()
+
+
+def _cell_lines(names):
+    lines = dict(outside_data.cellbench())
+    return anndata.concat({name: lines[name] for name in names or lines}, index_unique="-")
+
+
+# The threshold for an answer is chosen so that these get none.
+GUARDS = {
+    "colorectal": cl.datasets.colorectal,
+    "colorectal, half of the cells": lambda: cl.datasets.colorectal()[::2].copy(),
+    "blood, Kang 2018": lambda: _subset(outside_data.kang2018(), "condition == 'ctrl'"),
+    "shuffled names, cortex": lambda: _renamed("camp2015"),
+    "shuffled names, pancreas": lambda: _renamed("pancreas2019"),
+}
+# These take no part in that choice.
+NO_SERIES = {
+    "blood with and without interferon": outside_data.kang2018,
+    "blood, 10x Genomics": _pbmc,
+    "immune cells of the gut": lambda: _types(
+        "mca_stomach",
+        "cell_type_annotation",
+        [f"intestine_{kind}" for kind in ("B cell", "T cell", "Macrophage", "Dendritic cell")],
+    ),
+    "mature zebrafish blood": lambda: _from_study("tang2017", tang2017(["mpx_EGFP", "lck_GFP"])),
+    "mature stomach cells": lambda: _types(
+        "mca_stomach",
+        "cell_type_annotation",
+        [f"stomach_{kind} cell" for kind in ("Chief", "Parietal", "Endocrine", "Tuft")],
+    ),
+    "mature fly tissues": lambda: _types(
+        "flygut2022",
+        "annotation",
+        ["muscle cell", "visceral muscle of the midgut", "crop", "adult fat body", "adult pylorus"],
+        scale="log",
+    ),
+    "islet cells": lambda: _subset(load("pancreas2019"), "stage == 'Endocrine'"),
+    "five cell lines": lambda: _cell_lines([]),
+    "one cell line": lambda: _cell_lines(["A549"]),
+    "shuffled values, cortex": lambda: _shuffled("camp2015"),
+    "shuffled values, pancreas": lambda: _shuffled("pancreas2019"),
+    "shuffled names, lung": lambda: _renamed("treutlein2014"),
+    "shuffled names, epidermis": lambda: _renamed("joost2016"),
+}

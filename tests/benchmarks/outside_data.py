@@ -110,7 +110,7 @@ def larry2020():
     return course(found.to_df(), found.var_names, found.obs["time_info"].astype(int), "linear")
 
 
-def _cellbench():
+def cellbench():
     def plates(kind):
         return [pd.read_csv(file, index_col=0) for file in files("cellbench") if kind in file.name]
 
@@ -159,5 +159,5 @@ def _zreika2022():
 @cache
 def steady_populations():
     """Real populations in which nothing happens. Each one's replicates pose as its stages."""
-    studies = (_cellbench, _papalexi2021, _kang2018, _zreika2022)
-    return {f"{s.__name__[1:]} {name}": adata for s in studies for name, adata in s()}
+    studies = (cellbench, _papalexi2021, _kang2018, _zreika2022)
+    return {f"{s.__name__.lstrip('_')} {name}": adata for s in studies for name, adata in s()}

@@ -1,99 +1,125 @@
-"""How well each potency score follows the known stages.
+"""How well each potency score follows the known stages, with each study left out in turn.
 
-Run `python tests/benchmarks/potency.py` to rewrite data/benchmarks/potency*.csv. It downloads any
-pinned dataset that is not cached. `--table` skips the dropout experiment, which takes most of the
-time and needs the `magic` extra.
+`python tests/benchmarks/potency.py [PART ...]` rewrites data/benchmarks/potency*.csv, and downloads
+any dataset that is not cached. All parts take about 20 minutes; `dropout` needs the `magic` extra.
 """
 
-import sys
+import argparse
 import warnings
 from functools import partial
 from pathlib import Path
 
+import hierarchies
 import numpy as np
 import pandas as pd
+import potency_tuning
+from hierarchies import GUARDS, HIERARCHIES, NO_SERIES
 
 import critlab as cl
 from critlab.errors import CritlabWarning, InputError
 
 FOLDER = Path(__file__).parents[2] / "data" / "benchmarks"
-# The direction rule was developed on these, so they flatter it.
-DEVELOPMENT = [
-    "myoblasts",
-    "yang2017",
-    "camp2017",
-    "camp2015",
-    "pancreas2019",
-    "testis_mouse",
-    "treutlein2014",
-    "yan2013",
-    "goolam2016",
-]
-HELD_OUT = ["deng2014", "treutlein2016", "treutlein2016_tf", "chu2016_tf", "bargaje2017"]
-ROLES = dict.fromkeys(DEVELOPMENT, "development") | dict.fromkeys(HELD_OUT, "held out")
-ROLES["colorectal"] = "not developmental"
+PANELS = ["treutlein2016_tf", "chu2016_tf", "bargaje2017"]  # of about 100 genes; in no mean
 DROPOUT = ["camp2015", "camp2017", "testis_mouse", "treutlein2014"]
-SCORES = ["sctc", "published", "cytotrace", "ccat", "gene_count", "nameless"]
+RIVALS = {
+    "published": partial(cl.tl.sctc, method="published"),
+    "cytotrace": cl.tl.cytotrace,
+    "ccat": cl.tl.ccat,
+    "gene_count": cl.tl.gene_count,
+}
 
 
-def compare(adata):
-    """One row of the table. A score that gives no answer counts as 0."""
-    nameless = adata.copy()
-    nameless.var = pd.DataFrame(index=[f"anonymous{i}" for i in range(adata.n_vars)])
-    runs = {
-        "sctc": (cl.tl.sctc, adata, {}),
-        "published": (cl.tl.sctc, adata, {"method": "published"}),
-        "cytotrace": (cl.tl.cytotrace, adata, {}),
-        "ccat": (cl.tl.ccat, adata, {}),
-        "gene_count": (cl.tl.gene_count, adata, {}),
-        "nameless": (cl.tl.sctc, nameless, {}),
-    }
-    row = {"cells": adata.n_obs, "genes": adata.n_vars}
-    for key, (score, data, options) in runs.items():
-        try:
-            with warnings.catch_warnings(action="ignore", category=CritlabWarning):
-                score(data, key_added=key, **options)
-            row[key] = cl.tl.stage_correlation(data, "stage", key)
-        except InputError:
-            row[key] = 0.0
-    result = adata.uns["sctc"]
-    failed = ", ".join(result["checks"].query("failed").index)
-    # Votes are signed by the truth here: positive ones point the right way.
-    truth = np.sign(adata.obs["sctc_axis"].corr(-adata.obs["stage"].cat.codes, method="spearman"))
-    returned = (
-        np.sign(adata.obs["sctc_axis"].corr(adata.obs["sctc_cci"])) if result["decided"] else 1
+def settings_without(name):
+    """The constants that were chosen with this study absent."""
+    table = pd.read_csv(FOLDER / "potency_settings.csv", index_col="absent")
+    return table.loc[name if name in HIERARCHIES else "none", list(potency_tuning.GRID)].to_dict()
+
+
+def correlation(adata, score, **options):
+    """A score that gives no answer counts as 0."""
+    try:
+        score(adata, key_added="score", **options)
+    except InputError:
+        return 0.0
+    return cl.tl.stage_correlation(adata, "stage", "score")
+
+
+def left_out(name, adata):
+    """Default SCTC, alone and with the first stage named, as if this study had never been seen."""
+    first = adata.obs["stage"].min()
+    with potency_tuning.using(**settings_without(name)):
+        named = {"named": correlation(adata, cl.tl.sctc, early_stage=first)}
+        named["named_strength"] = adata.uns["score"]["strength"]
+        row = {"sctc": correlation(adata, cl.tl.sctc)}
+    result = adata.uns["score"]
+    row |= {key: result[key] for key in ("strength", "support", "decided_by")}
+    row["leading_vote"] = result["evidence"]["vote"].idxmax()
+    row["leading_axis"] = result["axes"]["weight"].abs().idxmax()
+    return {"cells": adata.n_obs, "genes": adata.n_vars} | row | named
+
+
+def compare(name):
+    adata = hierarchies.load(name)
+    row = {"dataset": name, "panel": name in PANELS} | left_out(name, adata)
+    row |= {key: correlation(adata, score) for key, score in RIVALS.items()}
+    # The constants that critlab ships were chosen with this study among the others.
+    row["as_shipped"] = correlation(adata, cl.tl.sctc)
+    adata.var = pd.DataFrame(index=[f"anonymous{i}" for i in range(adata.n_vars)])
+    return row | {"nameless": correlation(adata, cl.tl.sctc)}
+
+
+def table():
+    return pd.DataFrame(map(compare, [*HIERARCHIES, *PANELS]))
+
+
+def pieces_of(adata):
+    """Harder cases: half of the stages, few cells, or few genes."""
+    stage, rng = adata.obs["stage"].cat.codes.to_numpy(), np.random.default_rng(1)
+    if stage.max() > 1:
+        yield "early half", adata[stage <= stage.max() // 2]
+        yield "late half", adata[stage >= stage.max() // 2]
+    for size in (50, 100, 200):
+        if adata.n_obs > 1.5 * size:
+            yield f"{size} cells", adata[rng.permutation(adata.n_obs)[:size]]
+    if adata.n_vars > 4000:
+        yield "2,000 genes", adata[:, rng.permutation(adata.n_vars)[:2000]]
+
+
+def pieces():
+    return pd.DataFrame(
+        {"dataset": name, "piece": label} | left_out(name, piece.copy())
+        for name in HIERARCHIES
+        for label, piece in pieces_of(hierarchies.load(name))
     )
-    votes = truth * returned * result["evidence"]["vote"] + 0.0
-    return row | votes.to_dict() | {"strength": result["strength"], "failed": failed}
 
 
-def table(names, load=cl.datasets.load):
-    rows = {name: {"role": ROLES[name], **compare(load(name))} for name in names}
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("dataset")
+def no_series():
+    rows = []
+    for name, make in (GUARDS | NO_SERIES).items():
+        result = cl.tl.sctc(make(), copy=True).uns["sctc"]
+        rows.append((name, name in GUARDS, result["strength"], result["support"]))
+    return pd.DataFrame(rows, columns=["dataset", "guard", "strength", "support"])
 
 
-def dropout(name):
-    adata = cl.datasets.load(name)
-    run = partial(cl.tl.dropout_robustness, adata, "stage", scores=SCORES[:3])
-    return pd.concat([run(), run(rates=[0, 0.1, 0.2, 0.3], impute=True)]).assign(dataset=name)
+def dropout():
+    scores, runs = ["sctc", "published", "cytotrace"], []
+    for name in DROPOUT:
+        run = partial(cl.tl.dropout_robustness, cl.datasets.load(name), "stage", scores=scores)
+        both = [run(), run(rates=[0, 0.1, 0.2, 0.3], impute=True)]
+        runs.append(pd.concat(both).assign(dataset=name))
+    return pd.concat(runs)
 
 
-def main():
-    results = table(ROLES)
-    results.round(3).to_csv(FOLDER / "potency.csv", lineterminator="\n")
-    for role, rows in results.groupby("role", sort=False):
-        shown = rows[SCORES].copy()
-        shown.loc["mean"] = shown.mean()
-        print(f"\nSpearman correlation with stage: {role}\n{shown.round(2).to_string()}")
-        wins = (rows[["sctc", "published"]].gt(rows["cytotrace"], axis=0)).sum()
-        print(
-            f"Ahead of CytoTRACE: the default on {wins['sctc']} of {len(rows)}, the published rule "
-            f"on {wins['published']} (the paper reports 39 of 60, on other data)."
-        )
-    if "--table" not in sys.argv:
-        runs = pd.concat(map(dropout, DROPOUT))
-        runs.round(3).to_csv(FOLDER / "potency_dropout.csv", index=False, lineterminator="\n")
+def settings():
+    return potency_tuning.best_settings().reset_index()
 
+
+PARTS = {part.__name__: part for part in (settings, table, pieces, no_series, dropout)}
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all)")
+    warnings.simplefilter("ignore", CritlabWarning)
+    for part in parser.parse_args().parts or PARTS:
+        path = FOLDER / ("potency.csv" if part == "table" else f"potency_{part}.csv")
+        PARTS[part]().round(3).to_csv(path, index=False, lineterminator="\n")
