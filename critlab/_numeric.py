@@ -21,7 +21,7 @@ def seed_of(rng: Seed) -> int:
     raise InputError(f"rng must be a seed of 0 or more, or a numpy Generator; it is {rng!r}.")
 
 
-def ratio(top: Any, bottom: np.ndarray, otherwise: float = 0.0) -> np.ndarray:
+def ratio(top: Any, bottom: Any, otherwise: float = 0.0) -> np.ndarray:
     """top / bottom where the bottom is positive."""
     return np.where(bottom > 0, top / np.where(bottom > 0, bottom, 1), otherwise)
 

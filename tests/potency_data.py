@@ -31,3 +31,24 @@ def lineage(n=150, *, narrowing=0.0, named=False):
     adata.obs["time"] = time
     adata.obs["stage"] = pd.qcut(time, 3, labels=["d0", "d1", "d2"])
     return adata
+
+
+def tissue(reference="duodenum markers", *, other=0.0, two_groups=False, ends=(-1, 1), n=300):
+    """Human genes, of which 100 at each end of a reference have the slopes `ends` over time.
+
+    200 other genes have a slope of `other` along `obs["other"]`, which owes nothing to time.
+    """
+    rng, time = np.random.default_rng(2), np.linspace(-1, 1, n)
+    listed = cl.datasets.potency_references()
+    early, late = (rng.permutation(listed.loc[reference, end].split()) for end in ("early", "late"))
+    taken = set(" ".join(listed[["early", "late"]].to_numpy().ravel()).split())
+    rest = sorted(set(cl.datasets.orthologues("mouse")["human_symbol"]) - taken)
+    genes = [*early[:100], *late[:100], *rng.permutation(rest)[:1300]]
+    beside = rng.choice([-1, 1], n) if two_groups else rng.uniform(-1, 1, n)
+    log_means = np.tile(rng.normal(0, 0.3, len(genes)), (n, 1))
+    log_means[:, :200] += np.outer(time, np.repeat(ends, 100))
+    log_means[:, 200:400] += np.outer(beside, np.repeat([-other, other], 100))
+    adata = counts(2 * np.exp(log_means), genes=genes)
+    adata.obs["time"], adata.obs["other"] = time, beside
+    adata.obs["stage"] = pd.qcut(time, 3, labels=["d0", "d1", "d2"])
+    return adata

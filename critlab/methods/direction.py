@@ -13,11 +13,12 @@ import pandas as pd
 from critlab._numeric import deciles, ranks, ratio
 from critlab.methods.axes import Axes
 
-# tests/benchmarks/potency.py chooses these four, and reports on studies that had no say in it.
-POWER = 4  # of a reference's agreement is its weight, so that the most alike tissues decide
-PRIOR_GENES = 5  # without a trend are added to each end, so that a few genes cannot agree by luck
+# tests/benchmarks/potency.py chooses these five, and reports on studies that had no say in it.
+POWER = 2  # of a reference's agreement is its weight, so that the most alike tissues decide
+PRIOR_GENES = 40  # without a trend are added to each end, so that a few genes cannot agree by luck
 DISCOUNT = 2  # the power of its axes' say that a mixture's support is multiplied by
-ENOUGH = 0.15  # support, for an answer
+ENOUGH = 0.1  # support, for an answer
+STEPS = 1  # of the walk from named early cells, which smooth away what is theirs by chance
 
 STRONG = 0.5  # support: half an SD of the genes' trends, or three early cells in four above a later
 
@@ -73,8 +74,8 @@ class Ends:
 
 
 def agreement(early: np.ndarray, late: np.ndarray) -> np.ndarray:
-    """The two ends' geometric mean, or 0 if they differ. One end alone may be any dividing cell."""
-    return np.sign(early) * np.sqrt(np.maximum(early * late, 0))
+    """The weaker of the two ends, or 0 if they differ. One end alone may be any dividing cell."""
+    return np.median([early, late, np.zeros_like(early)], axis=0)
 
 
 def strength(mixture: np.ndarray, say: np.ndarray) -> float:
@@ -106,7 +107,7 @@ def by_early_cells(early: np.ndarray, found: Axes, ends: Ends, say: np.ndarray) 
     """
     used = found.diversity > 0
     contrast = (early - early[used].mean())[used]
-    mixture = say * (contrast @ found.cells[used])
+    mixture = say * found.eigenvalues[:-1] ** STEPS * (contrast @ found.cells[used])
     lead = ratio(contrast @ ranks(found.cells[used] @ mixture), contrast @ contrast)
     return Direction(
         mixture, "early cells", float(lead) * strength(mixture, say), -np.inf, ends.votes(mixture)

@@ -11,7 +11,8 @@ from matplotlib.collections import LineCollection
 
 from critlab import _results, gate
 from critlab.errors import choose
-from critlab.methods.direction import ENOUGH_EVIDENCE
+from critlab.methods import marks
+from critlab.methods.direction import ENOUGH
 from critlab.pl._panels import scatter_by_stage
 from critlab.pl._style import COLOURS, NAMES, axes, plain, stage_colours, stage_ticks
 
@@ -50,33 +51,36 @@ def pseudotime(
     if not result.get("decided", True):
         ax.text(0.5, 0.5, "No ordering can be given", ha="center", transform=ax.transAxes)
     stage_ticks(ax, stages.labels)
-    name = NAMES.get(key, "SCTC" if "evidence" in result else plain(key).capitalize())
+    name = NAMES.get(key, "SCTC" if result["kind"] == "sctc" else plain(key).capitalize())
     ax.set(xlabel="Stage", ylabel=f"{name} pseudotime", ylim=(-0.04, 1.04))
     ax.set_xlim(-0.6, len(stages.labels) - 0.4)
     return ax
 
 
 def direction(adata: AnnData, key: str = "sctc", *, ax: Axes | None = None) -> Axes:
-    """Draw the four votes on the direction of SCTC's pseudotime, and their sum.
+    """Draw the four best votes for SCTC's ordering, the two worst, and the resulting support.
 
-    Bars to the right support the direction that was returned. A sum in the grey band is too weak.
+    A support in the grey band is too weak for an answer. Named early cells need none.
 
     Examples
     --------
     >>> adata = cl.datasets.myoblasts()
     >>> cl.tl.sctc(adata)
     >>> len(cl.pl.direction(adata).containers[0])
-    5
+    7
     """
-    votes, ax = _results.read(adata, key, "sctc")["evidence"]["vote"], axes(ax, (6.4, 2.6))
-    lengths = [*votes, votes.sum()]
+    result, ax = _results.read(adata, key, "sctc"), axes(ax, (6.4, 3))
+    votes = result["evidence"]["vote"].sort_values(ascending=False, kind="stable")
+    votes, source = votes.drop(votes.index[4:-2]), result["decided_by"]
+    lengths = [*votes, result["support"]]
     colours = [COLOURS["blue" if vote >= 0 else "orange"] for vote in votes] + [COLOURS["black"]]
-    ax.axvspan(-ENOUGH_EVIDENCE, ENOUGH_EVIDENCE, color=COLOURS["grey"], alpha=0.2, lw=0)
-    bars = ax.barh([*votes.index.str.capitalize(), "Sum"], lengths, color=colours)
+    needed = {"references": ENOUGH, "marks": marks.ENOUGH, "early cells": 0}[source]
+    ax.axvspan(-needed, needed, color=COLOURS["grey"], alpha=0.2, lw=0)
+    bars = ax.barh([*votes.index, f"support from {source}"], lengths, color=colours)
     ax.bar_label(bars, fmt="{:z.2f}", padding=3)
     ax.axvline(0, color=COLOURS["black"], lw=0.8)
-    reach = 1.3 * max(0.5, *np.abs(lengths))
-    ax.set(xlabel="Vote against or for the direction", xlim=(-reach, reach), ylim=(4.6, -0.6))
+    reach = 1.4 * max(0.5, *np.abs(lengths))
+    ax.set(xlabel="Vote against or for", xlim=(-reach, reach), ylim=(len(votes) + 0.6, -0.6))
     return ax
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from anndata import AnnData
@@ -23,6 +25,7 @@ class Analysis:
     seed: int
     focus: str | None = None  # the stage whose genes are examined
     gene_key: str = "ccne"  # the detector that ranks them
+    undecided: str = ""  # why the cells alone gave no ordering, if the first stage was then used
     signalling: pd.DataFrame = field(default_factory=pd.DataFrame)
     dark: pd.DataFrame = field(default_factory=pd.DataFrame)
     subnetwork: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -140,6 +143,19 @@ def _find_genes(found: Analysis, network: str | None) -> None:
         found.enrichment = tl.enrichment(adata, found.signalling, key)
 
 
+def _order_cells(found: Analysis, early_stage: str | None, options: dict[str, Any]) -> None:
+    """SCTC, which takes the first stage as early if the cells alone do not decide."""
+    run = partial(tl.sctc, found.adata, stage_key=found.stage_key or "stage", **options)
+    said: list[str] = []
+    with noting(said):
+        run(early_stage=early_stage)
+    if found.is_ordered or early_stage or not found.stage_key:
+        found.cells.notes.extend(said)
+    else:
+        found.undecided = found.potential["summary"].split(". ")[0]
+        run(early_stage=found.stages("ccne").index[0])
+
+
 def analyse(
     cells: Cells,
     stage: str | None = None,
@@ -178,7 +194,7 @@ def analyse(
             tl.soft_mode(adata, stage, order=order, **options)
             _find_genes(found, network)
         try:
-            tl.sctc(adata, early_stage=early_stage, stage_key=stage or "stage", **options)
+            _order_cells(found, early_stage, options)
         except InputError as error:
             if not stage or early_stage:
                 raise

@@ -80,6 +80,12 @@ def _potential(found: Analysis) -> str:
         fit = "runs against" if rho < -0.2 else "barely follows" if rho < 0.2 else "follows"
         fit = "loosely follows" if 0.2 <= rho < 0.6 else fit
         text += f" It {fit} the order of the stages (Spearman correlation {rho:.2f})."
+        if found.undecided:
+            text = (
+                f"From the cells alone, {found.undecided}. So the first stage, {order[0]}, was "
+                "taken to be early, which assumes that the stages are steps of development. "
+                f"{text} That correlation is no independent check."
+            )
     return text
 
 
@@ -181,14 +187,16 @@ def methods(found: Analysis) -> Block:
                 "correction). "
             )
     if found.potential:
-        sign = (
-            "cells of a known early stage"
-            if found.potential["params"].get("n_root")
-            else "several marks of young cells"
-        )
+        guide = {
+            "references": "a mixture of its first eight axes, chosen and oriented by gene lists "
+            "from known hierarchies (partly from MSigDB; Subramanian et al. 2005)",
+            "marks": "its first axis, oriented by several marks of young cells",
+            "early cells": "a mixture of its first eight axes, chosen and oriented by the cells of "
+            + ("the first stage" if found.undecided else "a known early stage"),
+        }[found.potential["decided_by"]]
         text += (
             "Developmental potential was scored by single-cell transcriptional complexity (SCTC; "
-            f"Lin et al. 2024), with its direction set by {sign} in place of the published rule."
+            f"Lin et al. 2024). In place of the published rule, we used {guide}."
         )
     return paragraphs(text.strip(), *[full for name, full in REFERENCES.items() if name in text])
 

@@ -163,8 +163,8 @@ def sctc(
     --------
     >>> adata = cl.datasets.myoblasts()
     >>> cl.tl.sctc(adata)
-    >>> adata.uns["sctc"]["strength"]
-    'strong'
+    >>> adata.uns["sctc"]["decided_by"]
+    'references'
     """
     choose("method", method, ["oriented", "published"])
     published, seed = method == "published", seed_of(rng)
@@ -176,6 +176,8 @@ def sctc(
     symbols = pd.Index(gate.symbols(values.var, species, to="human"))
     if (filled := values.detected > 0).sum() < 3:
         raise InputError(f"SCTC needs at least 3 cells that express a gene, not {filled.sum()}.")
+    if early is not None and np.ptp(early[filled].astype(int)) == 0:
+        raise InputError("The early cells must be some of those that express a gene, but not all.")
 
     count, kept = (1, filled) if published else (axes.N_AXES, early)
     found = axes.find_axes(values.operator, filled, values.round_trip, seed, count, kept)

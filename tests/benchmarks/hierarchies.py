@@ -4,12 +4,15 @@ A hierarchy's `obs["stage"]` runs from most to least potent. The cell types are 
 their order and their merging are model-labelled. book/datasets.md credits the studies.
 """
 
+from functools import cache
+
 import anndata
 import numpy as np
 import outside_data
 import pandas as pd
 import scanpy
 from outside_data import cells_by_genes, course, files, read_r
+from scipy import sparse
 
 import critlab as cl
 from critlab import _tables, gate
@@ -40,7 +43,7 @@ HIERARCHIES = {
     "matsushita2023": "marrow stroma, Matsushita 2023",
     "mca_stomach": "mouse stomach",
 }
-GENES_PER_END = 150
+GENES_PER_END = 300
 
 
 def _hierarchy(table, types, levels, fewest_genes=200, scale="linear"):
@@ -133,9 +136,16 @@ def mca_stomach():
 
 def load(name):
     """One of `HIERARCHIES`. It bears its name, so that its own reference has no vote on it."""
+    return _loaded(name).copy()
+
+
+@cache
+def _loaded(name):
     if name in cl.datasets.catalogue().index:
         return cl.datasets.load(name)
-    return _from_study(name, globals()[name]())
+    adata = globals()[name]()
+    adata.X = sparse.csr_matrix(adata.X)
+    return _from_study(name, adata)
 
 
 def _from_study(name, adata):

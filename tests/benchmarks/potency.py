@@ -32,7 +32,8 @@ RIVALS = {
 def settings_without(name):
     """The constants that were chosen with this study absent."""
     table = pd.read_csv(FOLDER / "potency_settings.csv", index_col="absent")
-    return table.loc[name if name in HIERARCHIES else "none", list(potency_tuning.GRID)].to_dict()
+    settings = table.to_dict("index")
+    return settings.get(name, settings["none"])
 
 
 def correlation(adata, score, **options):
@@ -74,7 +75,7 @@ def table():
 
 def pieces_of(adata):
     """Harder cases: half of the stages, few cells, or few genes."""
-    stage, rng = adata.obs["stage"].cat.codes.to_numpy(), np.random.default_rng(1)
+    stage, rng = adata.obs["stage"].cat.codes.to_numpy(), np.random.default_rng(2)
     if stage.max() > 1:
         yield "early half", adata[stage <= stage.max() // 2]
         yield "late half", adata[stage >= stage.max() // 2]

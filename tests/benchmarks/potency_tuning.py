@@ -6,7 +6,6 @@ from itertools import product
 from unittest import mock
 
 import hierarchies
-import numpy as np
 import pandas as pd
 from hierarchies import GUARDS, HIERARCHIES
 
@@ -15,19 +14,14 @@ from critlab._numeric import spearman
 from critlab.methods import axes, direction
 from critlab.tl._sctc import _ends
 
-AGREEMENTS = {
-    "weaker": lambda early, late: np.median([early, late, 0 * early], axis=0),
-    "geometric": direction.agreement,
-    "mean": lambda early, late: (early + late) / 2,
-}
 GRID = {
     "genes_per_end": (150, 300, 600),
-    "PRIOR_GENES": (5, 20),
-    "agreement": tuple(AGREEMENTS),
+    "PRIOR_GENES": (20, 40),  # with 5, a handful of shared genes can give strong support
     "POWER": (2, 3, 4),
     "DISCOUNT": (0, 1, 2),
     "ENOUGH": (0.05, 0.1, 0.15, 0.2, 0.3),
 }
+STEPS = (0, 1, 2)  # with the first stage named
 BUNDLED = _tables.potency_references()
 
 
@@ -42,14 +36,14 @@ def _references(genes_per_end):
 
 
 @contextmanager
-def using(genes_per_end, agreement, **constants):
+def using(genes_per_end, **constants):
     """critlab with these references and constants in place of its own."""
     table, signs = _references(genes_per_end)
     with (
         mock.patch.multiple(
             _tables, potency_references=lambda: table, reference_signs=lambda: signs
         ),
-        mock.patch.multiple(direction, agreement=AGREEMENTS[agreement], **constants),
+        mock.patch.multiple(direction, **constants),
     ):
         yield
 
@@ -61,15 +55,32 @@ def _without(ends, label):
     )
 
 
-def _trials(name, adata):
-    """The references' answer for one dataset, in every setting and without each other study."""
+def _prepared(adata):
     values = gate.expression(adata)
     filled = values.detected > 0
     found = axes.find_axes(values.operator, filled, values.round_trip, 0, axes.N_AXES, None)
-    symbols, say = pd.Index(gate.symbols(values.var, to="human")), found.say(None)
-    potential = -adata.obs["stage"].cat.codes.to_numpy(float)
-    for genes, prior, agreement, power in product(*list(GRID.values())[:4]):
-        with using(genes, agreement, PRIOR_GENES=prior, POWER=power, DISCOUNT=0):
+    symbols = pd.Index(gate.symbols(values.var, to="human"))
+    return found, symbols, found.say(None), -adata.obs["stage"].cat.codes.to_numpy(float)
+
+
+def best_steps():
+    """For each study, and for "none": the number of steps that is best on the other hierarchies."""
+    rho = pd.DataFrame(0.0, list(HIERARCHIES), STEPS)
+    for name in HIERARCHIES:
+        found, symbols, say, potential = _prepared(adata := hierarchies.load(name))
+        early, ends = potential == potential.max(), _ends(adata, found, symbols)
+        for steps in STEPS:
+            with mock.patch.object(direction, "STEPS", steps):
+                mixture = direction.by_early_cells(early, found, ends, say).mixture
+            rho.loc[name, steps] = spearman(found.cells @ mixture, potential)
+    return (rho.sum() - rho.reindex([*HIERARCHIES, "none"], fill_value=0)).idxmax(axis=1)
+
+
+def _trials(name, adata):
+    """The references' answer for one dataset, in every setting and without each other study."""
+    found, symbols, say, potential = _prepared(adata)
+    for genes, prior, power in product(*list(GRID.values())[:3]):
+        with using(genes, PRIOR_GENES=prior, POWER=power, DISCOUNT=0):
             ends = _ends(adata, found, symbols)
             for absent, label in (HIERARCHIES | {"none": ""}).items():
                 chosen = direction.by_references(_without(ends, label), say)
@@ -77,7 +88,7 @@ def _trials(name, adata):
                 strength = direction.strength(chosen.mixture, say)
                 for discount, enough in product(GRID["DISCOUNT"], GRID["ENOUGH"]):
                     answers = chosen.support * strength**discount >= enough
-                    setting = genes, prior, agreement, power, discount, enough
+                    setting = genes, prior, power, discount, enough
                     yield *setting, absent, name, answers, rho * answers
 
 
@@ -94,4 +105,4 @@ def best_settings():
     is_quiet = ~trials[is_guard].groupby(keys)["answers"].any()
     means = trials[~is_guard].query("dataset != absent").groupby(keys)["rho"].mean()
     best = means[is_quiet].reset_index().sort_values("rho", kind="stable")
-    return best.groupby("absent").last().rename(columns={"rho": "mean_on_the_others"})
+    return best.groupby("absent").last().drop(columns="rho").assign(STEPS=best_steps())

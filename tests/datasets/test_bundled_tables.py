@@ -51,7 +51,12 @@ def test_network_sizes_and_restored_hubs():
 
 @pytest.mark.parametrize(
     ("species", "pairs", "tp53"),
-    [("mouse", 22_766, "Trp53"), ("macaque", 17_883, "TP53"), ("zebrafish", 20_629, "tp53")],
+    [
+        ("mouse", 22_766, "Trp53"),
+        ("macaque", 17_883, "TP53"),
+        ("zebrafish", 20_629, "tp53"),
+        ("fly", 12_662, "p53"),
+    ],
 )
 def test_orthologues(species, pairs, tp53):
     table = cl.datasets.orthologues(species)
@@ -97,3 +102,17 @@ def test_unknown_choices_list_the_valid_ones():
         cl.datasets.network("zebrafish")
     with pytest.raises(InputError, match="'yang2017'"):
         cl.datasets.load("catalogue")
+
+
+def test_the_references_are_small_and_hold_only_names_of_genes():
+    table = cl.datasets.potency_references()
+    assert (RESOURCES / "potency_references.tsv.gz").stat().st_size < 2e6
+    assert table["kind"].value_counts().to_dict() == {
+        "markers": 25,
+        "dataset": 22,
+        "mature types": 2,
+    }
+    for early, late in table[["early", "late"]].to_numpy():
+        assert early and late and not {*early.split()} & {*late.split()}
+    epidermis = table.loc["epidermis, Joost 2016"]
+    assert "KRT14" in epidermis["early"].split() and "KRT10" in epidermis["late"].split()

@@ -11,6 +11,8 @@ from critlab import gate
         (["Actb", "Sox2", "Myod1"], "mouse"),
         (["TRP53", "ZFP42", "SOX2", "H2-K1"], "mouse"),
         (["actb1", "sox2", "myod1"], "zebrafish"),
+        (["Act5C", "esg", "wg", "FBgn0003996"], "fly"),
+        (["act-1", "lin-12", "WBGene00001960"], "worm"),
         (["ENSG00000075624.17"], "human"),
         (["ENSMUSG00000029580"], "mouse"),
         (["g00", "g01"], None),

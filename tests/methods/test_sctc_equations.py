@@ -2,13 +2,14 @@ import warnings
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from anndata import AnnData
 from scipy import sparse
 
 import critlab as cl
 from critlab._kernels.gene_space import spanning_tree
-from critlab.methods import direction, gene_space, sctc
+from critlab.methods import axes, direction, gene_space, sctc
 
 TOY = np.array([[5, 2, 0, 0], [0, 4, 0, 0], [4, 5, 0, 2], [0, 6, 6, 0]], float)
 
@@ -55,9 +56,12 @@ def test_collapse_order_of_a_geometric_spread(known):
     assert sctc.collapse_order(0.1 ** (np.arange(known) / 2), 0.1, 100) == 26
 
 
-def test_root_evidence_counts_pairs():
-    cells, root = np.array([1.0, 2, 3, 4, np.nan]), np.array([0, 1, 0, 1, 1], bool)
-    assert direction.root_evidence(cells, root) == pytest.approx(3 / 4 - 1 / 4)
+def test_the_lead_of_early_cells_counts_pairs():
+    cells, early = np.array([[1.0], [2], [3], [4], [np.nan]]), np.array([0, 1, 0, 1, 1], bool)
+    found = axes.Axes(cells, np.ones((1, 1)), np.ones(2), np.array([1, 1, 1, 1, 0]), np.ones(1))
+    ends = direction.Ends.of(found, pd.DataFrame({"any": [1]}), pd.Series({"any": False}))
+    chosen = direction.by_early_cells(early, found, ends, say=np.ones(1))
+    assert chosen.support == pytest.approx(3 / 4 - 1 / 4)
 
 
 def test_the_compiled_forest_weighs_as_much_as_networkx_finds():

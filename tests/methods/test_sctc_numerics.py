@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse, stats
 
 from critlab._kernels import direction
-from critlab._kernels.sctc import leading_pair
+from critlab._kernels.sctc import leading
 
 RNG = np.random.default_rng(0)
 
@@ -12,7 +12,8 @@ RNG = np.random.default_rng(0)
 def test_lanczos_finds_a_known_spectrum(top):
     rotation = stats.ortho_group.rvs(120, random_state=0)
     matrix = rotation * np.r_[top, np.linspace(min(0.1, top[1]), 0, 118)] @ rotation.T
-    values, vector = leading_pair(matrix.dot, RNG.normal(size=(120, 2)), 1e-6)
+    values, vectors = leading(matrix.dot, RNG.normal(size=(120, 2)), 2, 1e-6)
+    vector = vectors[:, 0]
     assert values == pytest.approx(top, abs=1e-8)
     assert matrix @ vector == pytest.approx(top[0] * vector, abs=1e-8)
     assert np.linalg.norm(vector) == pytest.approx(1)

@@ -1,7 +1,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from potency_data import lineage
+from potency_data import lineage, tissue
 
 import critlab as cl
 from critlab.errors import CritlabWarning, InputError
@@ -36,7 +36,15 @@ def test_an_undecided_pseudotime_shows_no_cell():
 def test_direction_shows_the_votes_and_their_sum(adata):
     widths = [bar.get_width() for bar in cl.pl.direction(adata).containers[0]]
     result = adata.uns["sctc"]
-    assert widths == pytest.approx([*result["evidence"]["vote"], result["support"]])
+    assert widths == pytest.approx([*sorted(result["evidence"]["vote"])[::-1], result["support"]])
+
+
+def test_direction_shows_the_best_and_the_worst_references():
+    adata = cl.tl.sctc(tissue(), copy=True)
+    ax, votes = cl.pl.direction(adata), adata.uns["sctc"]["evidence"]["vote"]
+    assert ax.get_yticklabels()[0].get_text() == "duodenum markers"
+    widths = [bar.get_width() for bar in ax.containers[0]]
+    assert widths[:-1] == pytest.approx([*votes.nlargest(4), *votes.nsmallest(2)[::-1]])
 
 
 def test_plots_by_stage_use_the_given_axes_and_keep_labels_as_text(adata):

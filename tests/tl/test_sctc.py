@@ -90,22 +90,22 @@ def test_early_cells_settle_the_direction(early):
     assert follows_time(adata) > 0.95
 
 
-def test_early_cells_overrule_the_marks_and_say_so():
+def test_early_cells_overrule_the_marks():
     adata = lineage(named=True)
     cl.tl.sctc(adata, early_stage="d2")
     assert follows_time(adata) < -0.95
-    assert "overruled" in adata.uns["sctc"]["notes"]
 
 
-def test_early_cells_in_the_middle_settle_nothing():
-    assert_withheld(lineage(named=True), "neither end", early_stage="d1")
+def test_early_cells_in_the_middle_get_an_uncertain_answer():
+    adata = cl.tl.sctc(lineage(named=True), early_stage="d1", copy=True)
+    assert adata.uns["sctc"]["strength"] == "weak" and "uncertain" in adata.uns["sctc"]["summary"]
+    assert adata.obs["sctc_pseudotime"].notna().all()
 
 
 def groups(n_groups, shared):
     return counts(np.kron(np.eye(n_groups), np.full((60, 80), 4.0)) + shared)
 
 
-@pytest.mark.parametrize("options", [{}, {"root": ["c000"]}])
 @pytest.mark.parametrize(
     ("adata", "reason"),
     [
@@ -115,8 +115,37 @@ def groups(n_groups, shared):
         (counts(np.outer(np.geomspace(0.1, 3, 200), np.geomspace(0.05, 50, 300))), "depth"),
     ],
 )
-def test_a_meaningless_axis_gives_no_ordering_even_with_a_root(adata, reason, options):
-    assert_withheld(adata.copy(), reason, **options)
+def test_a_meaningless_axis_gives_no_ordering(adata, reason):
+    assert_withheld(adata.copy(), reason)
+
+
+@pytest.mark.parametrize(
+    ("adata", "reason"),
+    [
+        (groups(2, 0), "share almost no gene"),
+        (counts(np.full((100, 200), 2.0)), "noise"),
+        (lineage()[::30].copy(), "fewer than ten"),
+    ],
+)
+def test_early_cells_always_get_an_answer_but_a_meaningless_one_says_so(adata, reason):
+    with pytest.warns(CritlabWarning, match=f"weak support.*Do not rely on it.*{reason}"):
+        cl.tl.sctc(adata, root=["c000"])
+    assert adata.obs["sctc_pseudotime"].iloc[0] < adata.obs["sctc_pseudotime"].mean()
+
+
+def test_early_cells_break_a_tie():
+    adata = cl.tl.sctc(groups(3, 1), root=np.arange(180) < 60, copy=True)
+    assert adata.obs["sctc_pseudotime"][:60].max() < adata.obs["sctc_pseudotime"][60:].min()
+
+
+@quietly
+def test_an_early_cell_is_never_set_aside():
+    adata = lineage(named=True)
+    adata.X[:, -30:] = 0
+    adata.X[[5, 70], -30:] = 300
+    cl.tl.sctc(adata, root="c005")
+    assert np.flatnonzero(adata.obs["sctc_outlier"]).tolist() == [70]
+    assert adata.obs["sctc_pseudotime"]["c005"] == 0
 
 
 @pytest.mark.parametrize("method", ["oriented", "published"])
@@ -215,6 +244,14 @@ def test_the_last_zeros_of_imputed_data_are_no_evidence():
     adata.X += 0.1
     adata.X[:, :10] *= np.arange(10) < np.linspace(10, 0, 150)[:, None]
     assert_withheld(adata, "neither end")
+
+
+@quietly
+def test_early_cells_that_express_nothing_are_refused():
+    adata = lineage()
+    adata.X[0] = 0
+    with pytest.raises(InputError, match="that express a gene"):
+        cl.tl.sctc(adata, root="c000")
 
 
 def test_two_cells_are_refused():

@@ -172,7 +172,7 @@ def two_species():
 
 def test_transfer_through_orthologues_returns_the_eigenvector(two_species):
     human, mouse = two_species
-    cl.tl.sctc(human, early_stage="d0")
+    cl.tl.sctc(human, method="published")
     cl.tl.transfer(mouse, human)
     assert mouse.uns["transfer"]["n_genes"] == 500
     np.testing.assert_allclose(
