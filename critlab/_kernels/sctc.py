@@ -7,7 +7,7 @@ import numpy as np
 from critlab._numeric import ratio
 
 MOST_STEPS = 200  # real data take ten to fifty
-ATLAS = 5000  # cells, from which all but the leading vector are found only roughly
+ATLAS = 5000  # cells, from which a mixture of axes is found only roughly
 
 
 def gene_eigenvectors(
@@ -26,22 +26,24 @@ def gene_eigenvectors(
         return per_gene * round_trip(per_cell, per_gene * v) - first @ (first.T @ v)
 
     start = np.random.default_rng(seed).normal(size=(len(ubiquity), 2))
-    values, vectors = leading(multiply, start, count, 1e-4 if len(diversity) < ATLAS else 1e-2)
+    rough = (1e-9, 1e-4) if len(diversity) < ATLAS else (1e-6 if count > 2 else 1e-9, 3e-3)
+    values, vectors = leading(multiply, start, np.repeat(rough, [1, count - 1]))
     return np.clip(values, 0, 1), vectors
 
 
 def leading(
-    multiply: Callable[[np.ndarray], np.ndarray], start: np.ndarray, count: int, rest_to: float
+    multiply: Callable[[np.ndarray], np.ndarray], start: np.ndarray, limits: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `count` largest eigenvalues, which lie in [0, 1], and their eigenvectors as columns.
+    """The largest eigenvalues, which lie in [0, 1], and their eigenvectors as columns.
 
     This is Lanczos's method on two vectors at once (the columns of `start`), so that one pass over
-    the data serves both, and a tie shows. Unlike scipy's `eigsh` it can stop while all but the
-    first still have a residual of `rest_to` times the first eigenvalue: they often lie in the
-    noise, where polishing them would take most of the passes. Beyond the rank, all is 0.
+    the data serves both, and a tie shows. Unlike in scipy's `eigsh`, each vector has its own limit
+    for its residual, as a share of the first eigenvalue. Those that hardly stand above the last
+    get ten times as much: they lie in the noise, where polishing would take most of the passes.
+    Beyond the matrix's rank, all is 0.
     """
     basis, projected = np.empty((2 * MOST_STEPS, len(start))), np.zeros((2 * MOST_STEPS,) * 2)
-    size, new, limits = 0, start.T, np.r_[1e-9, np.full(count - 1, rest_to)]
+    size, new, count = 0, start.T, len(limits)
     for _ in range(MOST_STEPS):
         known = size
         for vector in new:
@@ -56,7 +58,8 @@ def leading(
         values, mixtures = np.linalg.eigh(projected[:size, :size])
         values, mixtures = values[::-1][:count], mixtures.T[::-1][:count]
         residuals = np.linalg.norm(mixtures[:, known:] @ new, axis=1)
-        if size >= count and (residuals < values[0] * limits + 1e-13).all():
+        heights = np.maximum(ratio(values - values[-1], values[0] - values[-1], 1), 0.1)
+        if size >= count and (residuals * heights < values[0] * limits + 1e-13).all():
             break
     missing = count - len(values)
     return np.pad(values, (0, missing)), np.pad(mixtures @ basis[:size], ((0, missing), (0, 0))).T

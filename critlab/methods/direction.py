@@ -18,7 +18,7 @@ POWER = 2  # of a reference's agreement is its weight, so that the most alike ti
 PRIOR_GENES = 40  # without a trend are added to each end, so that a few genes cannot agree by luck
 DISCOUNT = 2  # the power of its axes' say that a mixture's support is multiplied by
 ENOUGH = 0.1  # support, for an answer
-STEPS = 1  # of the walk from named early cells, which smooth away what is theirs by chance
+EARLY_POWER = 2  # of how far named cells lie out along an axis, so that chance counts for little
 
 STRONG = 0.5  # support: half an SD of the genes' trends, or three early cells in four above a later
 
@@ -107,7 +107,8 @@ def by_early_cells(early: np.ndarray, found: Axes, ends: Ends, say: np.ndarray) 
     """
     used = found.diversity > 0
     contrast = (early - early[used].mean())[used]
-    mixture = say * found.eigenvalues[:-1] ** STEPS * (contrast @ found.cells[used])
+    offsets = contrast @ found.cells[used]
+    mixture = say * np.sign(offsets) * np.abs(offsets) ** EARLY_POWER
     lead = ratio(contrast @ ranks(found.cells[used] @ mixture), contrast @ contrast)
     return Direction(
         mixture, "early cells", float(lead) * strength(mixture, say), -np.inf, ends.votes(mixture)

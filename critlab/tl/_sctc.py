@@ -123,7 +123,8 @@ def sctc(
         A column of `obs`, to tell which axes only part the batches.
     {layer, scale, species, key_added}
     rng
-        Seeds the eigensolver's start, which moves a CCI by under 0.01.
+        Seeds the eigensolver's start, which moves a CCI by under 0.001. From 5,000 cells, minor
+        axes are found only roughly, and it can be a few hundredths.
     {copy}
 
     Returns

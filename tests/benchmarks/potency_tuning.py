@@ -21,7 +21,7 @@ GRID = {
     "DISCOUNT": (0, 1, 2),
     "ENOUGH": (0.05, 0.1, 0.15, 0.2, 0.3),
 }
-STEPS = (0, 1, 2)  # with the first stage named
+EARLY_POWERS = (1, 2, 3)  # with the first stage named
 BUNDLED = _tables.potency_references()
 
 
@@ -63,16 +63,16 @@ def _prepared(adata):
     return found, symbols, found.say(None), -adata.obs["stage"].cat.codes.to_numpy(float)
 
 
-def best_steps():
-    """For each study, and for "none": the number of steps that is best on the other hierarchies."""
-    rho = pd.DataFrame(0.0, list(HIERARCHIES), STEPS)
+def best_early_powers():
+    """For each study, and for "none": the power for named cells that is best on the other hierarchies."""
+    rho = pd.DataFrame(0.0, list(HIERARCHIES), EARLY_POWERS)
     for name in HIERARCHIES:
         found, symbols, say, potential = _prepared(adata := hierarchies.load(name))
         early, ends = potential == potential.max(), _ends(adata, found, symbols)
-        for steps in STEPS:
-            with mock.patch.object(direction, "STEPS", steps):
+        for power in EARLY_POWERS:
+            with mock.patch.object(direction, "EARLY_POWER", power):
                 mixture = direction.by_early_cells(early, found, ends, say).mixture
-            rho.loc[name, steps] = spearman(found.cells @ mixture, potential)
+            rho.loc[name, power] = spearman(found.cells @ mixture, potential)
     return (rho.sum() - rho.reindex([*HIERARCHIES, "none"], fill_value=0)).idxmax(axis=1)
 
 
@@ -105,4 +105,4 @@ def best_settings():
     is_quiet = ~trials[is_guard].groupby(keys)["answers"].any()
     means = trials[~is_guard].query("dataset != absent").groupby(keys)["rho"].mean()
     best = means[is_quiet].reset_index().sort_values("rho", kind="stable")
-    return best.groupby("absent").last().drop(columns="rho").assign(STEPS=best_steps())
+    return best.groupby("absent").last().drop(columns="rho").assign(EARLY_POWER=best_early_powers())

@@ -12,7 +12,7 @@ RNG = np.random.default_rng(0)
 def test_lanczos_finds_a_known_spectrum(top):
     rotation = stats.ortho_group.rvs(120, random_state=0)
     matrix = rotation * np.r_[top, np.linspace(min(0.1, top[1]), 0, 118)] @ rotation.T
-    values, vectors = leading(matrix.dot, RNG.normal(size=(120, 2)), 2, 1e-6)
+    values, vectors = leading(matrix.dot, RNG.normal(size=(120, 2)), np.array([1e-9, 1e-7]))
     vector = vectors[:, 0]
     assert values == pytest.approx(top, abs=1e-8)
     assert matrix @ vector == pytest.approx(top[0] * vector, abs=1e-8)
