@@ -313,7 +313,7 @@ print(table.to_string())
 # ## False alarms
 #
 # A *{term}`null`* is a course with no tipping point, and a {term}`false alarm` is a critical verdict at any of its stages.
-# Every rate below rests on 200 runs, or 100 for the comparators' defaults, with seeds that were not used in development.
+# Every rate below rests on 200 runs, with seeds that were not used in development.
 #
 # - Nine nulls are scenarios of `cl.sim.time_course`, with six stages of 45 to 120 cells, and three more give a shallow or deep stage as log-normalised values or TPM.
 # - Those from "heavy tails" to "tiny stages" are look-alikes made to fool the detectors; `tests/benchmarks` defines each in a few lines.
@@ -425,8 +425,10 @@ print(soft.loc[["doubled", "tripled"], ["median_score", "top_genes"]].round(2).t
 # %%
 equal = stored("equal")
 tables = {"by its own test": power, "at 5% false alarms": equal}
-tripled = {name: side_by_side(table, ["tripled"])["tripled"] for name, table in tables.items()}
-percent(pd.concat(tripled, axis=1))
+for effect in ["tripled", "doubled"]:
+    print(f"The {effect} module")
+    rates = {name: side_by_side(table, [effect])[effect] for name, table in tables.items()}
+    percent(pd.concat(rates, axis=1))
 
 # %% mystnb={"figure": {"caption": "The tripled module, at 5% false alarms. The 95% intervals leave out the uncertainty of the threshold.", "name": "detectors_compared-power"}, "image": {"alt": "Share of runs with the right stage for each detector, as published and by default."}}
 fig, ax = plt.subplots()
@@ -447,6 +449,7 @@ plt.show()
 # Much of that is unfair to the scores themselves: the true stage is the largest, and CCNE, SGAE and Ic favour small ones.
 # With groups of equal size and depth, most scores carry the signal, the plain variance among them.
 # What sets the soft mode, classic DNB and CCNE apart is that their defaults' own tests find it too, with no null runs to set a threshold.
+# A doubling is within reach of the soft mode and of published DNB; DNB's default needs that threshold to find it.
 #
 # A caution applies.
 # The simulated signal is one growing direction, which is what the theory predicts but also exactly what critlab's two tests were built to find.

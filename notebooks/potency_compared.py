@@ -14,8 +14,8 @@
 #
 # **Which score should you trust on data whose order you do not know?**
 #
-# The outputs on this page come from stored results on the bundled myoblasts and the pinned datasets, and from small live runs on the myoblasts and `testis_mouse`.
-# Most pinned copies hold only part of the genes, and none is one of the {term}`SCTC` paper's four main datasets.
+# The outputs on this page come from stored results on [22 real hierarchies](../book/datasets.md), and from small live runs on the myoblasts and `testis_mouse`.
+# Most are third-party copies with part of the cells or genes, and none is one of the {term}`SCTC` paper's four main datasets.
 # `python tests/benchmarks/potency.py` recomputes the stored results.
 #
 # ```{admonition} In this chapter
@@ -32,6 +32,8 @@
 seed = 0
 
 # %%
+import warnings
+
 import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
@@ -39,6 +41,9 @@ import seaborn as sns
 import critlab as cl
 
 cl.pl.use_style()
+warnings.filterwarnings(
+    "ignore", "Cell-cycle genes carry"
+)  # myoblasts stop dividing as they mature
 
 # %% [markdown]
 # ## Four ideas of potency
@@ -62,7 +67,9 @@ cl.pl.use_style()
 # $$ (potency_compared-ccat)
 #
 # **SCTC** {cite:p}`sctc` differs in kind.
-# It takes its axis from the data, and uses an idea of potency only to choose between two directions.
+# It takes its axes from the data, and needs an idea of potency only to choose among them.
+# The paper takes the first axis, in the direction of higher diversity.
+# critlab's default takes the mixture of axes that its {term}`references <reference>` agree with.
 
 # %%
 adata = cl.datasets.myoblasts()
@@ -76,75 +83,113 @@ print(pd.Series({k: cl.tl.stage_correlation(adata, "stage", k) for k in keys}).r
 # On the myoblasts no score is good, and two run backwards.
 # One dataset settles nothing, so we turn to many.
 #
-# ## The benchmark
+# ## Each study left out in turn
 #
-# In the table, "SCTC" is the default and "Published" is SCTC with the paper's sign rule.
-# The default's direction rule was developed on the first nine datasets, marked "development", so they flatter it.
-# The next five, two of which are copies of one study, were held out until the rule was fixed.
-# The colorectal cells go from normal to tumour, which is no developmental order, and are left out of every mean.
-# A score that gives no answer counts as 0.
+# The default learns from the very datasets that we want to judge it on.
+# So each is scored as if it had never been seen.
+# Its own reference is removed, and the rule's constants are chosen afresh, from 270 settings, on the other 21 studies.
+# That is why the myoblasts differ from the run above, which used the constants that critlab ships.
+# "First stage named" is the default with `early_stage`, and a score that gives no answer counts as 0.
 
-# %%
-table = pd.read_csv("../data/benchmarks/potency.csv", index_col="dataset")
+# %% mystnb={"figure": {"caption": "Correlation with the known order. Orange is backwards, and 0.00 is no answer.", "name": "potency_compared-table"}, "image": {"alt": "Heat map of six scores on 22 datasets. The default SCTC is backwards on one, and each other unaided score on four or more."}}
+table = pd.read_csv("../data/benchmarks/potency.csv", index_col="dataset").query("~panel")
 names = {
     "sctc": "SCTC",
+    "named": "First stage named",
     "published": "Published",
     "cytotrace": "CytoTRACE",
     "ccat": "CCAT",
     "gene_count": "Gene count",
 }
 scores = table[list(names)].rename(columns=names)
-print(scores.assign(role=table["role"]).round(2).to_string())
-means = scores.groupby(table["role"]).mean().loc[["development", "held out"]]
-print(means.rename("mean, {}".format).round(2).to_string())
-
-# %% mystnb={"figure": {"caption": "Every score but the default runs backwards somewhere.", "name": "potency_compared-table"}, "image": {"alt": "Heat map of correlation with stage for five scores on fourteen datasets, with negative values in orange."}}
-fig, axes = plt.subplots(2, 1, figsize=(6.8, 6), height_ratios=[9, 5], sharex=True)
-for role, ax in zip(means.index, axes, strict=True):
-    rows = scores[table["role"] == role].round(2)
-    sns.heatmap(rows, vmin=-1, vmax=1, cmap="PuOr", annot=True, fmt=".2f", cbar=False, ax=ax)
-    ax.set(title=f"{role.capitalize()}: correlation with stage", ylabel="")
+fig, ax = plt.subplots(figsize=(5.6, 7.2))
+sns.heatmap(scores, vmin=-1, vmax=1, cmap="PuOr", annot=True, fmt="z.2f", cbar=False, ax=ax)
+ax.set_xticklabels(scores.columns, rotation=30, ha="right")
+ax.set(ylabel="")
 plt.show()
-
-# %% [markdown]
-# On the nine development sets the default averages {n}`0.82 <mean, development>`, against {n}`0.58 <mean, development>` for CytoTRACE.
-# The published rule has the same axes, yet its two reversals bring it down to {n}`0.41 <mean, development>`, level with the gene count.
-# The failures follow the assumptions.
-# CytoTRACE fails where mature cells express many genes, as in the cortex (`camp2015`), and CCAT fails in all three sets of early embryos.
-#
-# The held-out sets are more sobering.
-# The default is never backwards, but it is undecided on two of the five, and its mean of {n}`0.49 <mean, held out>` is no better than CytoTRACE's {n}`0.48 <mean, held out>`.
-# The two undecided sets are panels of about 100 chosen genes.
-# On one of them the published rule is backwards, and on the other it is right, so caution has a price.
 
 # %%
-developmental = table[table["role"] != "not developmental"]
-for key in ["sctc", "published"]:
-    wins = (developmental[key] > developmental["cytotrace"]).sum()
-    print(f"{names[key]} is ahead of CytoTRACE on {wins} of {len(developmental)}")
-print("The paper reports 39 of 60, on other datasets")
+totals = {"mean": scores.mean(), "backwards": (scores < -0.3).sum(), "none": (scores == 0).sum()}
+print(pd.DataFrame(totals).round(2).to_string())
+by_references = table["sctc"].where(table["decided_by"] == "references", 0)
+print(f"SCTC by references alone: {by_references.mean():.2f}")
 
 # %% [markdown]
-# The published rule wins on half of these datasets, against the paper's 65%, and the default on {n}`9` of {n}`14`.
-# With so few datasets, such counts cannot rank the methods; the size of the failures says more.
+# On studies that it has not seen, the default averages {n}`0.63 <SCTC>`, and {n}`0.77 <First stage named>` with the first stage named.
+# No other score passes {n}`0.25 <CytoTRACE>`.
+# Their failures follow their assumptions.
+# CytoTRACE and the published rule fail where mature cells express many genes, as in the cortex (`camp2015`), and CCAT fails in all three sets of early embryos.
 #
-# ## Who decided?
+# The default has failures of its own.
+# It is backwards on `dulken2017`, as is every unaided score: those neural stem cells rest while their progeny divide, and no other dataset here is like that.
+# In `mca_stomach` it mostly tells endocrine cells from the rest, and misses the order.
 #
-# Here are the four {term}`votes <marks of young cells>` behind each direction, signed so that positive means *correct*.
+# Leaving a study out does not remove every bias.
+#
+# - The *form* of the rule was chosen with all 22 datasets in view, from about 1,100 variants, and so were the limit for strong support and the 25 sets of markers.
+#   Two looser forms were dropped because they gave `dulken2017` strong support.
+# - The testis has too few genes for the references, and is ordered by the {term}`marks of young cells`, whose limit was chosen on it.
+#   With it counted as no answer, the mean is {n}`0.59 <references alone>`.
+# - Many of these orders are model-labelled from the studies' cell types, and three are only weakly known.
+#
+# So expect less on a tissue that resembles no reference.
+#
+# On panels of about 100 chosen genes, which are in no mean, the default mostly gives no answer:
 
-# %% mystnb={"figure": {"caption": "No single mark decides every dataset.", "name": "potency_compared-votes"}, "image": {"alt": "Heat map of the four votes on fourteen datasets. Diversity is large in embryos, and proliferation in tissues."}}
-votes = developmental[["diversity", "proliferation", "regulation", "hubs"]]
-fig, ax = plt.subplots(figsize=(6.8, 5))
-shown = votes.assign(sum=votes.sum(axis=1))
-sns.heatmap(shown, vmin=-1, vmax=1, cmap="PuOr", annot=True, fmt="z.2f", cbar=False, ax=ax)
-ax.set(title="Votes for the true direction", ylabel="")
-plt.show()
+# %%
+panels = pd.read_csv("../data/benchmarks/potency.csv", index_col="dataset").query("panel")
+print(panels[list(names)].rename(columns=names).round(2).to_string())
 
 # %% [markdown]
-# Diversity carries the embryos, and proliferation most of the tissues.
-# What matters is that a mark outside its range tends to fall silent, and not to vote strongly the wrong way.
-# The testis and `treutlein2016` pass the limit of 0.25 by a hair.
-# No dataset here starts from resting stem cells, such as those of adult blood, where we expect the marks to mislead.
+# ### Who decided?
+
+# %%
+print(table[["strength", "leading_vote"]].to_string())
+
+# %% [markdown]
+# The best vote often comes from the right tissue, by way of another laboratory's markers: liver for the hepatoblasts, breast for the mammary gland, and human gut for the fly's.
+# Where it comes from elsewhere, the two share a general course, such as leaving the cell cycle, and the support is mostly weak.
+#
+# ### What is strong support worth?
+#
+# Twenty-two answers are few, so we add harder pieces of the same datasets: half of the stages, 50 to 200 cells, or 2,000 genes.
+# An answer is right if its correlation is above 0.3.
+
+# %%
+cases = pd.concat([table, pd.read_csv("../data/benchmarks/potency_pieces.csv")])
+for key, strength in [("sctc", "strength"), ("named", "named_strength")]:
+    outcomes = {"cases": 1, "right": cases[key] > 0.3, "backwards": cases[key] < -0.3}
+    counted = cases.assign(**outcomes).groupby(strength)[list(outcomes)].sum()
+    print(counted.rename_axis(names[key]).to_string())
+
+# %% [markdown]
+# Unaided, strong support is rare, and was right in all {n}`12 <strong>` cases.
+# They come from a handful of studies, so that is encouraging and no proof.
+# Weak support means *uncertain*: it was right in {n}`63 <weak>` of {n}`76 <weak>` cases, and every backwards answer is a piece of `dulken2017` or the whole of it.
+#
+# ### Cells with no order
+#
+# A score should also know when to say nothing.
+# The constants had to give no answer for the five sets marked as guards; the other sets had no say in them.
+
+# %%
+no_series = pd.read_csv("../data/benchmarks/potency_no_series.csv", index_col="dataset")
+print(no_series.round(2).to_string())
+
+# %% [markdown]
+# Shuffled genes, the tumour set, and mature blood of humans and mice get no ordering.
+# But four sets **wrongly** get a weak one.
+# Dividing cells in a cell line resemble progenitors, and so can one mature type beside another.
+# A weak ordering is therefore no evidence that cells are developing.
+#
+# ### Other scores that learn
+#
+# Two other methods learn from known hierarchies too, and neither is in the table.
+#
+# - [FitDevo](https://github.com/jumphone/FitDevo) learns gene weights from 17 datasets, and adapts them to each new sample.
+#   It is the nearest in spirit to our references, and its weights have no licence that would let us pass them on.
+# - [CytoTRACE 2](https://github.com/digitalcytometry/cytotrace2) is a trained model that puts each cell on an *absolute* scale, from totipotent to differentiated.
+#   SCTC only ranks the cells of one dataset, so try CytoTRACE 2 to compare datasets, if its non-commercial licence suits you.
 #
 # ## Dropout and imputation
 #
@@ -180,21 +225,21 @@ plt.show()
 # Imputation fills in nearly every zero, so the gene count on which it rests becomes meaningless, or the same for all cells.
 #
 # ```{quiz}
-# A new score beats CytoTRACE on the nine datasets on which its constants were chosen. What do you ask for?
+# A new score beats CytoTRACE on the datasets on which its constants were chosen. What do you ask for?
 #
 # - [ ] More decimal places.
 #   The doubt is bias, and not precision: the constants were picked to do well on these very data.
-# - [x] Its results on datasets that played no part in its design.
-#   Here a clear lead in the mean shrank to a tie on held-out data.
-# - [ ] A test of significance on the nine.
+# - [x] Its results on studies that played no part in that choice.
+#   Leaving each study out gives such results, though only for the choices that were made inside the loop.
+# - [ ] A test of significance on the same datasets.
 #   A test cannot undo the choice that was made on the same data.
 # ```
 #
 # ## Takeaways
 #
 # - Each simple score rests on one idea of potency, and runs backwards where that idea fails.
-# - SCTC's axis is good on most datasets, and its direction is the hard part.
-# - The default was never backwards on these data, at the price of staying undecided on small panels and damaged data.
+# - SCTC's axes hold the order of most datasets; the hard part is to choose among them, and known hierarchies help.
+# - Treat weak support as uncertain, above all where stem cells rest, and name early cells if you can.
 # - Always show the gene count beside a potency score.
 #
 # ## Exercises
@@ -203,11 +248,11 @@ plt.show()
 # :label: potency_compared-code
 #
 # The column `nameless` holds the default's result when the gene names are hidden.
-# On how many of the developmental datasets is it right, undecided and wrong?
+# On how many of the 22 datasets is it right, undecided and wrong?
 # ```
 #
 # ```{self-check}
-# It is right on {n}`6`.
+# It is right on {n}`6 <right>`.
 # ```
 #
 # ```{solution-start} potency_compared-code
@@ -215,13 +260,13 @@ plt.show()
 # ```
 
 # %%
-nameless = developmental["nameless"]
+nameless = table["nameless"]
 print(
     f"right {(nameless > 0).sum()}, undecided {(nameless == 0).sum()}, wrong {(nameless < 0).sum()}"
 )
 
 # %% [markdown]
-# Diversity alone decides fewer than half, and none wrongly.
+# Diversity alone decides fewer than a third, and gets the resting stem cells wrong.
 # For a species without orthologue tables, expect to name the early cells yourself.
 #
 # ```{solution-end}
@@ -270,10 +315,10 @@ print(own.pivot_table("correlation", "score", "rate").round(2).to_string())
 # ```
 
 # %%
-print(scores.loc[developmental.index].drop(columns="SCTC").abs().mean().round(2).to_string())
+print(scores.drop(columns="First stage named").abs().mean().round(2).to_string())
 
 # %% [markdown]
-# Without signs the published SCTC leads, which shows that its axis was never the problem.
+# Without signs the published SCTC and CytoTRACE both reach {n}`0.62`, so most of their failures are of direction alone.
 # The comparison is fair for a user who knows some early cells, and can pass them as `root`.
 # It is unfair as a test of *potency* scores, whose whole claim is to find the early cells without being told.
 #
@@ -281,4 +326,4 @@ print(scores.loc[developmental.index].drop(columns="SCTC").abs().mean().round(2)
 # ```
 
 # %% tags=["remove-cell"]
-summary = means["SCTC"].round(2).to_dict()
+summary = scores.mean().round(2).to_dict()

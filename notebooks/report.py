@@ -192,14 +192,15 @@ if len(found.enrichment):
 # ## Potential
 #
 # SCTC orders the cells from most to least developmental potential.
-# The order itself does not say which end is early, so several marks of young cells vote on that.
+# The cells alone do not say which end is early, so gene lists from known hierarchies vote on that.
+# If nothing decides, the first stage is taken to be early, and the findings say so.
 
 # %% tags=["report"] mystnb={"figure": {"caption": "SCTC pseudotime by stage: 0 is the most potential and 1 the least.", "name": "report-pseudotime"}, "image": {"alt": "Box plots of pseudotime for each stage."}}
 if found.is_ordered and found.stage_key:
     cl.pl.pseudotime(adata, found.stage_key, order=order)
     show("pseudotime")
 
-# %% tags=["report"] mystnb={"figure": {"caption": "The evidence for the direction of pseudotime. Votes to the right support the direction reported.", "name": "report-direction"}, "image": {"alt": "Bars for each mark of young cells, and their sum."}}
+# %% tags=["report"] mystnb={"figure": {"caption": "The evidence for the direction of pseudotime. Votes to the right support the direction reported.", "name": "report-direction"}, "image": {"alt": "Bars for the strongest votes for and against the ordering, and for its support."}}
 if "sctc" in adata.uns:
     cl.pl.direction(adata)
     show("direction")
@@ -209,7 +210,7 @@ report.words.complex_genes(found)
 
 # %% [markdown]
 # Genes of cell division lie at the early end and muscle genes at the late end, as they should.
-# Most of the vote comes from proliferation, so the direction rests on dividing cells being the young ones.
+# The best votes come from nerve cells, which also stop dividing as they mature, so the support is weak.
 # Where you know better, as with resting stem cells, give `--early-stage`.
 #
 # ```{quiz}
@@ -276,7 +277,7 @@ report.words.findings(simulated)
 # %% [markdown]
 # The soft mode finds t3, the fourth stage, and puts its widening at {n}`2.8`; the simulation used 3.
 # CCNE misses it.
-# SCTC declines to order these cells, and rightly so: the simulation gave them no marks of age.
+# SCTC finds no sign of age in these cells, and rightly so, since the simulation gave them none; the report therefore starts from the first stage.
 #
 # ```{solution-end}
 # ```

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from potency_data import lineage
 
 import critlab as cl
 from critlab import report
@@ -93,6 +94,18 @@ def test_without_stages_the_report_is_on_potential(tmp_path):
     assert re.search("potential alone.*'hours'", repr(report.words.findings(found)))
     assert "CCNE" not in repr(report.words.methods(found))
     assert pd.read_csv(tmp_path / "out" / "cells.csv")["sctc_pseudotime"].notna().all()
+
+
+def test_the_first_stage_orders_cells_that_cannot_decide_and_the_report_says_so(tmp_path):
+    lineage().write_h5ad(tmp_path / "a.h5ad")
+    names = lineage().var_names
+    pd.DataFrame({"a": names[:-1], "b": names[1:]}).to_csv(tmp_path / "net.csv", index=False)
+    found = report.analyse(report.load([tmp_path / "a.h5ad"]), network=str(tmp_path / "net.csv"))
+    assert found.adata.obs["sctc_pseudotime"].corr(found.adata.obs["time"]) > 0.95
+    said = " ".join(repr(report.words.findings(found)).split())
+    assert re.search("From the cells alone.*first stage, d0, was taken.*no independent check", said)
+    assert "are NaN" not in said
+    assert "cells of the first stage" in " ".join(repr(report.words.methods(found)).split())
 
 
 @pytest.mark.parametrize(
