@@ -34,14 +34,19 @@ n_drawn = 700  # genes in the drawing
 seed = 0
 
 # %%
+import warnings
+
 import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
 import pandas as pd
 
 import critlab as cl
+from critlab.errors import CritlabWarning
 
 cl.pl.use_style()
+# We print SCTC's verdict ourselves, so its warnings would only repeat it.
+warnings.simplefilter("ignore", CritlabWarning)
 
 # %% [markdown]
 # ## Which genes does a cell favour?
@@ -84,9 +89,6 @@ print(proximity.round(2).to_string())
 # `cl.tl.gene_space` grows it one gene at a time, and never stores the table of pairs.
 
 # %%
-cl.tl.sctc(adata)
-if not adata.uns["sctc"]["decided"]:
-    cl.tl.sctc(adata, early_stage=adata.obs["stage"].cat.categories[0])
 tree = cl.tl.gene_space(adata)
 degree = pd.Series(dict(tree.degree))
 print(f"{tree.number_of_nodes()} genes, {tree.number_of_edges()} links")
@@ -96,9 +98,27 @@ print("neighbours of", known[0], sorted(tree[known[0]]))
 # %% [markdown]
 # A gene's *degree* is its number of links.
 # The result is an ordinary networkx graph.
-# It is too large to draw, so like the paper we build a second tree on a random sample of the genes, and mark what the two most extreme cells express.
+#
+# To place cells on it, we need their {term}`CCI`.
+# We compute both critlab's default and the paper's version, which [Neuron differentiation](neuron_differentiation.ipynb) compares.
 
-# %% mystnb={"figure": {"caption": "The cells of highest and lowest CCI differ in some branches, but both express the centre of the tree.", "name": "gene_space-cells"}, "image": {"alt": "Two drawings of one tree of genes, with the genes that each cell expresses in red."}}
+# %%
+cl.tl.sctc(adata)
+if not adata.uns["sctc"]["decided"]:
+    cl.tl.sctc(adata, early_stage=adata.obs["stage"].cat.categories[0])
+cl.tl.sctc(adata, method="published", key_added="published")
+print(adata.uns["sctc"]["summary"], adata.uns["sctc"]["notes"], sep="\n")
+for key in ["sctc", "published"]:
+    print(f"{key}: correlation with stage {cl.tl.stage_correlation(adata, 'stage', key):.2f}")
+
+# %% [markdown]
+# The default's support is weak, and cell division plays a part in its ordering.
+# But its pseudotime does run with the hours, at a rank correlation of {n}`0.49 <sctc>`, against {n}`0.32 <published>` for the paper's version.
+# Below, CCI means the default.
+#
+# The tree is too large to draw, so like the paper we build a second one on a random sample of the genes, and mark what the two most extreme cells express.
+
+# %% mystnb={"figure": {"caption": "The cells of highest and lowest CCI differ in some branches, but both express the centre of the tree.", "name": "gene_space-cells"}, "image": {"alt": "Two drawings of one tree of genes, with the genes that each cell expresses in dark orange."}}
 rng = np.random.default_rng(seed)
 sample = cl.tl.gene_space(adata, rng.permutation(adata.var_names)[:n_drawn], key_added="sample")
 cci = adata.obs["sctc_cci"]
@@ -108,7 +128,7 @@ cl.pl.gene_space(adata, sample, cci.idxmin(), ax=right).set_title("Lowest CCI")
 plt.show()
 
 # %% [markdown]
-# The cell of highest {term}`CCI` expresses more of the genes, most visibly in the branch on the right.
+# The cell of highest CCI expresses more of the genes, most visibly in the branch on the right, though fewer in the one at the top.
 # But both cells fill the centre of the tree and thin out towards its tips.
 # The paper sees a much sharper contrast, and a drawing is easy to read as one wishes, so we need a number.
 #
@@ -126,6 +146,7 @@ measures = {"sctc_cci": "CCI", "expression": "Summed log expression", "cytotrace
 found = adata.obs[list(measures)].corrwith(adata.obs["gene_space_degree"]).rename(measures)
 table = pd.DataFrame({"here": found, "paper, on HND": [0.844, 0.390, 0.733]})
 print(table.round(2).to_string())
+print(f"published CCI: {adata.obs['published_cci'].corr(adata.obs['gene_space_degree']):.2f}")
 
 # %% mystnb={"figure": {"caption": "In the myoblasts, mean degree has little to do with CCI.", "name": "gene_space-degree"}, "image": {"alt": "Three scatter plots of mean degree against CCI, summed expression and CytoTRACE, coloured by stage."}}
 fig, axes = plt.subplots(1, 3, figsize=(10, 3.3), sharey=True)
@@ -138,12 +159,12 @@ for ax in axes[1:]:
 plt.show()
 
 # %% [markdown]
-# The paper finds a Pearson correlation of 0.84 with CCI, and we find {n}`0.23`.
+# The paper finds a Pearson correlation of 0.84 with CCI, and we find {n}`0.25`, or {n}`0.23 <published>` with the paper's own version.
 # The clearest pattern is that the *latest* cells, at 72 hours, have the highest degree.
 # They also [show the most genes](first_analysis.ipynb), so CytoTRACE mistakes them for the youngest.
 #
 # critlab's proximities match those of the authors' package on a test matrix.
-# The myoblasts are a hard case, in which CCI itself follows the hours only weakly.
+# The myoblasts are a hard case, in which CCI itself follows the hours only loosely.
 # So this does not refute the result on HND, but it shows that the link between complexity and centrality is no general law.
 #
 # ```{quiz}
@@ -210,8 +231,8 @@ for share in [0.1, 0.25, 0.5]:
     print(f"share {share}: {len(common)} genes, correlation with CCI {r:.2f}")
 
 # %% [markdown]
-# It wanders between {n}`0.16` and {n}`0.34`, with no trend.
-# So rare genes are not what keeps it from the paper's value.
+# No: it is {n}`0.25` and {n}`0.24` under the two milder filters, and falls to {n}`0.03` under the strictest.
+# It never rises, so rare genes are not what keeps it from the paper's value.
 #
 # ```{solution-end}
 # ```

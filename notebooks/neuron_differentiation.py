@@ -22,8 +22,8 @@
 # You will learn to
 #
 # - recognise a pseudotime that runs backwards;
-# - read the evidence for a direction, and settle it yourself;
-# - choose an order of complexity by its agreement with CCI.
+# - read how known hierarchies vote on an ordering, and settle it yourself;
+# - choose an order of complexity by its agreement with the eigenvector.
 #
 # Allow 40 minutes. It builds on [The SCTC toy model](sctc_toy_model.ipynb).
 # ```
@@ -95,7 +95,7 @@ plt.show()
 # %% [markdown]
 # Mature neurons here express as many genes as progenitors do, or more, so the gene count and CytoTRACE fail.
 # SCTC orders the cells very well, but the published rule makes the neurons the ancestors: its {term}`rank correlation` with stage is {n}`−0.92 <published>`.
-# The default has the same axis, turned round.
+# The default finds almost the same ordering, turned round.
 #
 # On HND the authors' tutorial reports 0.85 for SCTC and 0.62 for CytoTRACE, so there the rule points the right way.
 # It is not always wrong; the trouble is that it answers just as firmly when it has nothing to go on.
@@ -110,63 +110,88 @@ print(adata.uns["published"]["summary"])
 # %% [markdown]
 # A correlation of just {n}`0.16` decided the direction of time.
 #
-# ## Four marks of young cells
+# ## Known hierarchies vote
 #
-# The default asks four questions of the axis, each from a different piece of biology.
+# The paper's method ends here: the walk $W$, its second eigenvector, and a sign from diversity.
+# Everything in this section is critlab's own.
 #
-# | Mark | The early end should have | Why | Known to fail in |
-# |---|---|---|---|
-# | Diversity | more genes detected | differentiation silences genes {cite:p}`gulati2020` | neurons; stages sequenced to different depths |
-# | Proliferation | more of the cell-cycle genes | most cells stop dividing as they mature | resting stem cells |
-# | Regulation | more of the chromatin and mRNA-processing genes | stem cells invest in this machinery {cite:p}`efroni2008` | cleaving embryos, where it is silent |
-# | Hubs | more of the well-connected proteins | potent cells keep many pathways open {cite:p}`teschendorff2021` | embryos before implantation |
+# We call that eigenvector the first *axis*.
+# Development need not be the strongest pattern in a dataset, so the default takes the first eight axes and looks for a *mixture* of them, a weighted sum, that puts the early cells high.
+# It learns what is early from {term}`references <reference>`, which `cl.datasets.potency_references()` lists.
+# Each is a known hierarchy, given as the genes that are high at its early end and those that are high at its late end.
+# A dataset from `cl.datasets` is never judged by a reference from its own study, so this cortex does not vote for itself.
 #
-# For diversity, the effect $e$ is the rank correlation of the axis with the number of detected genes, rather than with their summed expression.
-# If there are counts, it is also computed at equal {term}`depth`, and only what both versions agree on is kept.
-# It is silent if nearly every gene is in every cell, as after {term}`imputation`, which fills in the zeros.
-#
-# The other three compare genes with genes.
-# Each gene gets a *lean* from −1 to 1: the rank of its correlation with the axis, among genes of similar expression.
-# The effect is the mean lean of a gene set or, for hubs, the rank correlation of lean with a gene's number of partners in the protein network.
-# A random set of genes scores about 0, however strong the axis is.
-#
-# Each effect is moved towards 0 by its standard error $s$, and the four are added:
+# **The vote.**
+# A gene's *trend* $t_g$ says how far its expression leans to the high end of a mixture, compared with genes of similar expression, in standard deviations of all genes' trends.
+# A reference's $n_E$ early genes should lean up, and its $n_L$ late genes down:
 #
 # $$
-# u = \operatorname{sign}(e) \max(|e| - s, 0), \qquad
-# E = u_\text{div}\,|u_\text{div}| + u_\text{prolif} + u_\text{reg} + u_\text{hubs}.
-# $$ (neuron_differentiation-evidence)
+# E = \frac{\sum_{g\ \text{early}} t_g}{n_E + 40}, \qquad
+# L = -\frac{\sum_{g\ \text{late}} t_g}{n_L + 40}, \qquad
+# \text{vote} = \operatorname{median}(E, L, 0).
+# $$ (neuron_differentiation-vote)
 #
-# Squaring silences a weak diversity, which is where the published rule goes wrong.
-# The sign of $E$ gives the direction if $|E| \ge 0.25$, and from 0.5 the support is called strong.
-# $E$ is a score, and not a probability: the marks overlap in part, and the limits were set on nine datasets, this one among them.
-# [Potency scores compared](potency_compared.ipynb) tries them on others.
+# So the vote is the weaker of the two ends, or 0 if they disagree.
+# The 40 keeps a handful of genes from agreeing by luck.
+# References that only contrast mature blood cell types have no early end, and any likeness to them counts against the mixture.
+#
+# **The mixture.**
+# Each axis has a *say* from 0 to 1, which falls with its eigenvalue.
+# Each reference proposes a mixture, in which an axis's weight is its say times the reference's $E + L$ along it.
+# The proposals are put on one scale and added, each weighted by the square of the vote that its own reference gives it, so the most similar tissues prevail.
+#
+# **The support.**
+# All references then vote on the result, and
+#
+# $$
+# \text{support} = (\text{strongest vote for} - \text{strongest vote against}) \times q^2,
+# $$ (neuron_differentiation-support)
+#
+# where both votes are taken without their sign, and $q$ is the mean say of the axes, weighted by their squared weights.
+# An answer needs a support of 0.1.
+# From 0.5 it is called *strong*, and below that *weak*, which means uncertain.
 
 # %%
 result = adata.uns["sctc"]
-print(result["evidence"].round(2).to_string())
+votes = result["evidence"].sort_values(["vote", "early"], ascending=False)
+examples = pd.concat([votes.head(4), votes.query("vote == 0").head(1), votes.tail(2)])
+print(examples.filter(["early", "late", "vote"]).round(2).to_string())
+print(result["axes"][["say", "weight"]].T.to_string(float_format="{:z.2f}".format))
 print(result["summary"])
 
-# %% mystnb={"figure": {"caption": "Three marks agree, and diversity abstains. A sum inside the grey band would leave the direction undecided.", "name": "neuron_differentiation-votes"}, "image": {"alt": "Horizontal bars for the four votes and their sum, which lies well beyond the undecided band."}}
+# %% mystnb={"figure": {"caption": "Three references from the nervous system lead the vote, and none objects much. A support inside the grey band would give no ordering.", "name": "neuron_differentiation-votes"}, "image": {"alt": "Horizontal bars for the four best votes, the two worst, and the support, which lies well beyond the grey band."}}
 cl.pl.direction(adata)
 plt.show()
 
 # %% [markdown]
-# Proliferation carries most of the weight, as it should when dividing progenitors become neurons.
-# That raises a worry: is the axis *only* the cell cycle?
+# Nobody told SCTC the tissue, yet the midbrain, cortex and retina lead.
+# The best vote, {n}`0.77 <midbrain>`, and the worst, {n}`−0.05 <Goolam>`, leave a support of {n}`0.72 <support>`.
+# The first axis has a weight of {n}`−1.00 <weight>`, so here the mixture is little more than the paper's axis reversed.
+#
+# The myoblast reference shows why a vote needs both ends.
+# Its early genes fit very well ({n}`1.61 <myoblasts>`), since myoblasts and neural progenitors both divide.
+# But its late genes do not ({n}`−0.13 <myoblasts>`), so it abstains.
+#
+# Support is a score, and not a probability.
+# Where stem cells rest while their progeny divide, the ordering can come out backwards, with weak support.
+# And this cortex is among the datasets on which the rule was tuned, so it is no test: [Potency scores compared](potency_compared.ipynb) reports on studies that were left out.
+#
+# Dividing progenitors raise one more worry: is the ordering *only* the cell cycle?
 
 # %%
 print(result["checks"].round(2).to_string())
 
 # %% [markdown]
-# Cell-cycle genes carry {n}`12% <cell cycle>` of the axis, well under the limit of a third.
-# The other rows ask whether the cells form islands ($\lambda_2$ near 1), whether the axis is mere noise or depth (the ratio of noise to signal), whether a second axis ties with it ($\lambda_3/\lambda_2$), and whether it follows {term}`batch` or depth.
-# A failed check gives a warning and, except for depth, no ordering: pseudotime is then NaN for every cell.
-# If a handful of outlying cells make the axis, they are set aside, with a warning, and the rest are ordered without them.
+# Cell-cycle genes carry {n}`13% <cell cycle>` of the mixture, well under the limit of a third.
+# The other rows ask whether the cells form islands ($\lambda_2$ near 1), whether the ordering is mere noise (the ratio of noise to signal), and whether it follows {term}`batch` or {term}`depth`.
+# A tie between the first two axes ($\lambda_3/\lambda_2$) counts only when the first is used alone.
+# A failed check gives a warning and, except for depth, no ordering unless you name early cells: pseudotime is then NaN for every cell.
+# If a handful of outlying cells make the first axis, they are set aside, with a warning, and the rest are ordered without them.
 #
 # ## Order by order
 #
-# The paper's Fig. 4 follows the recursion on its way to CCI.
+# The paper's Fig. 4 follows the recursion on its way to the first axis, which is the paper's CCI.
+# The correlations below are with that axis, turned the way of the default.
 
 # %%
 cl.tl.complexity(adata, max_order)
@@ -174,7 +199,7 @@ orders = adata.uns["sctc_orders"]
 print(orders["orders"]["correlation"].head(9).round(2).to_string())
 print(f"chosen order: {orders['chosen']}, N_th: {orders['collapse']:.0f}")
 
-# %% mystnb={"figure": {"caption": "The stages fall into place only after a dozen orders.", "name": "neuron_differentiation-orders"}, "image": {"alt": "Left, mean complexity of each stage against order. Right, correlation with CCI against order."}}
+# %% mystnb={"figure": {"caption": "The stages fall into place only after a dozen orders.", "name": "neuron_differentiation-orders"}, "image": {"alt": "Left, mean complexity of each stage against order. Right, correlation with the first axis against order."}}
 fig, (left, right) = plt.subplots(1, 2, figsize=(9, 3.4))
 cl.pl.complexity(adata, "stage", ax=left)
 cl.pl.order_agreement(adata, ax=right)
@@ -188,27 +213,28 @@ plt.show()
 
 # %% [markdown]
 # Diversity contains very little of the developmental axis, so the other eigenvectors take a long time to fade.
-# Order {n}`14 <chosen>` is the first whose correlation with CCI reaches 0.99, and the plain recursion would collapse after order {n}`22 <chosen>`.
+# Order {n}`14 <chosen>` is the first whose correlation with the first axis reaches 0.99, and the plain recursion would collapse after order {n}`22 <chosen>`.
 # On HND the paper finds orders below 8 inadequate, uses order 14, and sees the collapse at 16.
 # The window can be narrow, which is a good reason to use the eigenvector itself.
 #
 # ```{quiz}
-# SCTC reports strong support for its direction. What has it shown?
+# SCTC reports strong support for its ordering. What has it shown?
 #
 # - [ ] That the cells form a lineage.
-#   Two unrelated cell types, one of them dividing, would also give an axis with strong support.
-# - [x] That one end of the main axis looks much more like young cells than the other.
-#   The four marks compare the two ends. That the cells develop along the axis is your assumption.
+#   Progenitors from one tissue and neurons from another could fit a reference just as well.
+# - [x] That the two ends of the ordering resemble the early and late ends of a known hierarchy.
+#   The references compare genes at the two ends. That the cells develop from one to the other is your assumption.
 # - [ ] That the direction is right with a probability above 95%.
-#   The evidence is a sum of effect sizes, and not a probability.
+#   The support is a difference between two effect sizes, and not a probability.
 # ```
 #
 # ## Takeaways
 #
 # - A pseudotime can have the right axis and the wrong direction.
-# - Diversity is one mark of young cells among several, and it fails in neurons.
-# - Read `uns["sctc"]["summary"]` before you use the ordering.
-# - If you know some early cells, say so: your knowledge beats any rule.
+# - The paper takes the direction from diversity, which fails in these neurons.
+# - critlab's default lets known hierarchies choose a mixture of axes, and each must fit at both ends.
+# - Read `uns["sctc"]["summary"]` before you use the ordering: weak support means uncertain.
+# - If you know some early cells, say so: they then choose the mixture.
 #
 # ## Exercises
 #
@@ -220,7 +246,7 @@ plt.show()
 # ```
 #
 # ```{self-check}
-# With the root cells, the correlation with stage is {n}`0.92`.
+# With the root cells, the correlation with stage is {n}`0.91`.
 # ```
 #
 # ```{solution-start} neuron_differentiation-code
@@ -237,8 +263,9 @@ cl.tl.sctc(nameless, root=adata.obs_names[adata.obs["stage"] == stages[0]][:5])
 print(f"with five root cells: {cl.tl.stage_correlation(nameless, 'stage'):.2f}")
 
 # %% [markdown]
-# Only diversity can vote, and it has nothing to say, so SCTC returns no pseudotime rather than a guess.
-# Five cells are enough to settle it.
+# Without gene names no reference can vote.
+# With under 1,000 known genes SCTC then falls back on the {term}`marks of young cells`, but they favour neither end, so it returns no pseudotime rather than a guess.
+# Five {term}`root cells` are enough to settle it: each axis counts by its say and by how far they lie out along it.
 # `early_stage=stages[0]` would do the same with a whole stage.
 #
 # ```{solution-end}
@@ -285,13 +312,16 @@ print(pd.DataFrame(draws).T.round(1).to_string())
 # %%
 first = adata[adata.obs["stage"] == stages[0]].copy()
 cl.tl.sctc(first)
-print(first.uns["sctc"]["checks"].dropna().round(2).to_string())
+cl.tl.sctc(first, method="published", key_added="published")
+checks = {key: first.uns[key]["checks"]["value"] for key in keys[2:]}
+print(pd.DataFrame(checks).dropna().round(2).to_string())
 print(first.uns["sctc"]["summary"])
 
 # %% [markdown]
-# The leading axis is barely above noise, and the next one is nearly as strong, so another sample of progenitors would give another order.
-# {term}`Root cells <root cells>` cannot rescue this, since they only choose between the two ends of a given axis.
-# There may be a hierarchy, but these 40 cells do not show one.
+# SCTC gives an ordering, but its support is only {n}`0.17 <support>`, and noise alone could give {n}`91% <noise>` of its signal.
+# The published rule's check shows that the second axis is {n}`97% <tie>` as strong as the first, so another sample of progenitors could well give another order.
+# Root cells would not help: with them SCTC always answers, whether or not there is anything to find.
+# There may be a hierarchy, but these 40 cells do not establish one.
 #
 # ```{solution-end}
 # ```

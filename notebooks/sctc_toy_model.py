@@ -170,7 +170,7 @@ print("eigenvalues:", eigenvalues.round(3))
 #
 # The constant ranks nobody.
 # Of the other terms the second fades most slowly, so it decides the final ranking.
-# Rescaled to run from 0 to 1, $v_2$ is the **cell complexity index** ({term}`CCI`), and {term}`pseudotime` is $1 - \mathrm{CCI}$.
+# Rescaled to run from 0 to 1, $v_2$ is the paper's **cell complexity index** ({term}`CCI`), and {term}`pseudotime` is $1 - \mathrm{CCI}$.
 # One more average, rescaled, gives the **gene complexity index** ({term}`GCI`):
 #
 # $$
@@ -228,8 +228,12 @@ plt.show()
 # The mathematics gives a line through the cells, but not which end is early.
 # The paper picks the sign that correlates with diversity, and [Neuron differentiation](neuron_differentiation.ipynb) shows that rule failing.
 #
+# Nor need the strongest pattern be development.
+# So critlab's default, `method="oriented"`, goes beyond the paper.
+# It calls $v_2$ the first *axis*, takes up to seven more ($v_3$, $v_4$ and so on), and lets known hierarchies, the {term}`references <reference>`, choose and orient a mixture of them.
+#
 # Every matrix also *has* a second eigenvector, even a matrix of noise.
-# So the default, `method="oriented"`, first checks that the axis means something.
+# So the default checks that its ordering means something.
 
 # %%
 cl.tl.sctc(toy, scale="log", key_added="default")
@@ -237,11 +241,11 @@ print(toy.uns["default"]["summary"])
 
 # %% [markdown]
 # Four cells are enough to learn the arithmetic, and no more.
-# On larger data it also tests the axis against noise, sequencing depth and a tie between $\lambda_2$ and $\lambda_3$.
+# On larger data it also tests the ordering against noise, sequencing depth, batches and the cell cycle.
 #
-# ## The whole method in one file
+# ## The paper's method in one file
 #
-# critlab's SCTC builds $W$ just as we did, and cites this chapter's equations by number.
+# This file builds $W$ just as we did, and cites this chapter's equations by number.
 # The solver for large data is tested against it.
 #
 # ````{dropdown} critlab/methods/sctc.py
@@ -263,7 +267,7 @@ print(toy.uns["default"]["summary"])
 # ## Takeaways
 #
 # - SCTC scores a cell by its genes and a gene by its cells, over and over.
-# - Once rescaled, the recursion ends in the second eigenvector of a random walk between cells, which is CCI.
+# - Once rescaled, the recursion ends in the second eigenvector of a random walk between cells, which is the paper's CCI.
 # - Differences shrink by $\lambda_2$ every two orders, and the collapse at $N_\mathrm{th}$ is only rounding.
 # - The eigenvector has no direction, and it exists whether or not the cells are developing.
 #
@@ -292,7 +296,7 @@ print(((v - v.min()) / (v.max() - v.min())).round(3).to_string())
 print(f"rank correlation with diversity: {abs(rho):.1f}")
 
 # %% [markdown]
-# The values are those of `cl.tl.sctc`.
+# The values are those of `cl.tl.sctc` with `method="published"`.
 # Their direction rests on a rank correlation of {n}`0.4` among four cells.
 #
 # ```{solution-end}
