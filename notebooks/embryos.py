@@ -33,6 +33,8 @@ dataset = "goolam2016"  # or "gse112294", the paper's data
 n_markers = 10  # for each stage
 
 # %%
+import warnings
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -56,14 +58,15 @@ adata.var_names_make_unique()
 stages = list(adata.obs["stage"].cat.categories)
 cl.tl.sctc(adata)
 print(adata.uns["sctc"]["summary"])
-print(adata.uns["sctc"]["evidence"].round(2).to_string())
+print(adata.uns["sctc"]["evidence"]["vote"].nlargest(4).round(2).to_string())
 if not adata.uns["sctc"]["decided"]:
     cl.tl.sctc(adata, early_stage=stages[0])
 
 # %% [markdown]
-# In [the cortex](neuron_differentiation.ipynb), {term}`diversity` abstained and the gene sets decided.
-# Here it is the other way round: cells divide at every stage, and the {term}`hubs <hub>` lean slightly the wrong way.
-# With one mark to rest on, the support is called weak, so we check it against the stages.
+# As in [the cortex](neuron_differentiation.ipynb), the {term}`references <reference>` decide which end is early, and the one made from this study has no vote.
+# The best votes come from another study of mouse embryos ({n}`0.96 <Deng>`) and from one of human embryos ({n}`0.34 <Yan>`).
+# With so close a match the support is strong, but this is an easy case, and a tissue unlike any reference gets less help.
+# We check the order against the stages, beside two simpler scores.
 
 # %%
 cl.tl.gene_count(adata)
@@ -92,7 +95,7 @@ plt.show()
 # \bar{g}_c = \frac{1}{|G_c|} \sum_{g \in G_c} \mathrm{GCI}_g.
 # $$ (embryos-mean)
 #
-# So $|G_c|$ says how many genes there are, and $\bar{g}_c$ says of what kind.
+# So $|G_c|$ says how many genes there are, the cell's {term}`diversity`, and $\bar{g}_c$ says of what kind.
 # An odd {term}`order <method of reflections>` $k_{g,N}$ can take the place of GCI.
 
 # %% mystnb={"figure": {"caption": "Stages that overlap in the number of genes come apart in their complexity.", "name": "embryos-diagram"}, "image": {"alt": "Mean gene complexity against detected genes, at order 1 and by GCI, coloured by stage."}}
@@ -126,6 +129,8 @@ plt.show()
 # %% [markdown]
 # Order 1, at {n}`0.35`, already beats both diversity ({n}`0.06`) and CytoTRACE ({n}`0.25`), and the higher orders add a little more.
 # The paper finds the same in zebrafish.
+# The orders converge to the first axis, the paper's eigenvector, and level off at {n}`0.47`.
+# GCI reaches {n}`0.54 <GCI>`, because the default lets the references mix in further axes.
 #
 # ## Are complex genes early genes?
 #
@@ -143,8 +148,8 @@ cl.pl.by_order(agreement, ax=right)
 plt.show()
 
 # %% [markdown]
-# The correlation rises from {n}`0.69` at order 1 to {n}`0.79` for GCI.
-# It stays well short of 1 because {term}`CCI` hardly separates the last three stages.
+# The correlation rises from {n}`0.69` at order 1 to {n}`0.82 <GCI>` for GCI.
+# It stays well short of 1 because the last three stages lie close together in {term}`CCI`, and their markers mix.
 #
 # ## The genes at the two ends
 #
@@ -230,7 +235,7 @@ print(np.isclose(by_hand, adata.obsm["sctc_gene_complexity"]["GCI"].iloc[0]))
 # ```
 #
 # ```{self-check}
-# With `min_share=0.5`, the median GCI of the top 20 is {n}`0.59`.
+# With `min_share=0.5`, the median GCI of the top 20 is {n}`0.64`.
 # ```
 #
 # ```{solution-start} embryos-vary
@@ -266,11 +271,16 @@ print(pd.DataFrame(medians).rename_axis(columns="min_share").round(2).to_string(
 deng = cl.datasets.deng2014()
 cl.tl.sctc(deng)
 print(deng.obs.groupby("stage", observed=True)["sctc_pseudotime"].median().round(2).to_string())
+later = deng[deng.obs["stage"] >= "8-cell"].copy()
+with warnings.catch_warnings(action="ignore"):  # we count the outliers ourselves
+    cl.tl.sctc(later)
+print("outlying cells set aside:", later.obs["sctc_outlier"].sum())
+print(f"from eight cells on, scored alone: {cl.tl.stage_correlation(later, 'stage'):.2f}")
 
 # %% [markdown]
-# Most of the axis is spent between the zygote and the eight-cell stage, when the embryo's own RNA replaces its mother's.
-# One eigenvector describes the largest change in the data, and later changes involve other genes, which lie along other eigenvectors.
-# To order the later stages, run SCTC on those cells alone.
+# Pseudotime has reached {n}`0.81 <8-cell>` by the eight-cell stage, because the largest change in the data comes before it: the embryo's own RNA replaces its mother's.
+# Later changes involve other genes, which lie along weaker axes and count for little in the mixture.
+# Development does go on: scored alone, and with one outlier set aside, the cells from that stage onwards follow their stages with a correlation of {n}`0.95 <alone>`.
 #
 # ```{solution-end}
 # ```

@@ -30,6 +30,8 @@
 seed = 0
 
 # %%
+import warnings
+
 import matplotlib.pyplot as plt
 
 import critlab as cl
@@ -133,21 +135,24 @@ plt.show()
 # $$ (first_analysis-pseudotime)
 
 # %%
-cl.tl.sctc(adata)
+with warnings.catch_warnings(action="ignore"):  # its warning is also in the notes
+    cl.tl.sctc(adata)
 print(adata.uns["sctc"]["summary"])
+print(adata.uns["sctc"]["notes"])
 print(adata.obs.groupby("stage", observed=True)["sctc_pseudotime"].median().round(2).to_string())
 print(f"Rank correlation with stage: {cl.tl.stage_correlation(adata, 'stage'):.2f}")
 
-# %% mystnb={"figure": {"caption": "Pseudotime separates the starting population from the later ones, which overlap widely.", "name": "first_analysis-sctc"}, "image": {"alt": "Box plots of SCTC pseudotime for the four stages."}}
+# %% mystnb={"figure": {"caption": "Pseudotime separates the starting population from the later ones, which overlap widely.", "name": "first_analysis-sctc"}, "image": {"alt": "Box plots of SCTC pseudotime for the four stages. The box for 0 hours is low and tall, and the other three are high and level."}}
 cl.pl.pseudotime(adata, "stage")
 plt.show()
 
 # %% [markdown]
-# An order has two ends, and the summary says how sure critlab is about which is early, from {term}`marks of young cells` such as cell division.
-# Cells at 0 h do come first.
-# The three later stages overlap, and their medians even fall, so the {term}`rank correlation` with stage is only {n}`0.32 <Rank correlation>`, where 1 would be the same order.
-# Each of them has a cluster of cells near 0.3 and a tail that reaches towards 1: it looks as if only some cells move on.
-# The first exercise checks that the tail leads towards muscle.
+# An order has two ends, and critlab tells which is early by comparing the genes with *{term}`references <reference>`*, lists of early and late genes from other studies.
+# Their support here is only {n}`0.16 <support>`, so the summary calls the order uncertain, and we check it against the stages.
+# Cells at 0 h do come first, with a median of {n}`0.39 <0h>`.
+# The three later stages overlap, so the {term}`rank correlation` with stage is only {n}`0.49 <Rank correlation>`, where 1 would be the same order.
+# The notes add that cell-cycle genes carry {n}`19 <Cell-cycle>`% of the pattern, so part of it is simply whether a cell still divides.
+# The first exercise checks that the order also leads towards muscle.
 #
 # ```{quiz}
 # CCNE's highest score is at 24 h, and its verdict there is "no rise". What may you conclude?
@@ -177,7 +182,7 @@ plt.show()
 # ```
 #
 # ```{self-check}
-# The correlation for *MYOG* is {n}`0.53`.
+# The correlation for *MYOG* is {n}`0.45`.
 # ```
 #
 # ```{solution-start} first_analysis-code
@@ -189,7 +194,7 @@ genes = adata.to_df()[["CDK1", "MYOG"]]
 print(genes.corrwith(adata.obs["sctc_pseudotime"], method="spearman").round(2).to_string())
 
 # %% [markdown]
-# *CDK1* falls along pseudotime ({n}`-0.51`) and *MYOG* rises ({n}`0.53`), as they should.
+# *CDK1* falls along pseudotime ({n}`-0.60`) and *MYOG* rises ({n}`0.45`), as they should.
 # So the order runs from dividing cells to muscle, and cells that were harvested together are at different points on the way.
 #
 # ```{solution-end}

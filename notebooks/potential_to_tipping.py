@@ -62,6 +62,7 @@ cl.pl.pseudotime(adata, "stage").set_xlabel("Cluster")
 plt.show()
 
 # %% [markdown]
+# The {term}`references <reference>` that orient these cells come from other tissues, since the one made from this study has no vote.
 # The direction matters more here than anywhere, because a {term}`detector` compares each stage with the ones *before* it.
 # The published rule runs these cells backwards, and the first exercise shows what follows from that.
 #
@@ -77,7 +78,7 @@ cuts = adata.uns["cut_stage"]["cuts"]
 print(cuts.round(2).to_string())
 print(pd.crosstab(adata.obs["cut_stage"], adata.obs["stage"]).to_string())
 
-# %% mystnb={"figure": {"caption": "Equally full stages are far from equally wide.", "name": "potential_to_tipping-cuts"}, "image": {"alt": "Histogram of pseudotime with two peaks, and vertical lines at the cuts. The stage between the peaks is much the widest."}}
+# %% mystnb={"figure": {"caption": "Equally full stages are far from equally wide.", "name": "potential_to_tipping-cuts"}, "image": {"alt": "Histogram of pseudotime with peaks near both ends, and vertical lines at the cuts. The third stage, in the sparse middle, is much the widest."}}
 fig, ax = plt.subplots()
 ax.hist(adata.obs["sctc_pseudotime"], bins=50, color=colours["sky"])
 for edge in cuts["end"].iloc[:-1]:
@@ -89,7 +90,7 @@ plt.show()
 
 # %% [markdown]
 # Cells pile up at the two ends, and few lie between.
-# So stage C3 has to stretch over nearly half of the path to collect its share.
+# So stage C3 has to stretch from {n}`0.36 <C3>` to {n}`0.77 <C3>` to collect its share.
 #
 # That is the trap of [the colorectal chapter](colorectal.ipynb), equation {eq}`colorectal-width`: where cells have the density $p$, one of $K$ equally full stages has a width of about $\Delta t = 1/(K p)$.
 # If a gene changes along the path with slope $x'$, and fluctuates about the path with variance $V$, then its variance within the stage is
@@ -146,12 +147,12 @@ plt.show()
 
 # %% [markdown]
 # {term}`CCNE` finds no significant rise.
-# The cut made C3, among the Ngn3-high cells, {n}`3.97 <C3>` times as wide along the path as C2.
+# The cut made C3, among the Ngn3-high cells, {n}`3.20 <C3>` times as wide along the path as C2.
 # It is tempting to call that the tipping point, since this is where cells commit to an endocrine fate.
-# But its {term}`soft-mode <soft mode>` score is only {n}`0.44 <C3>`: the stage is far narrower than cells out of step could make it.
+# But its {term}`soft-mode <soft mode>` score is only {n}`0.41 <C3>`: the stage is far narrower than cells out of step could make it.
 #
-# The last stage is in transit too, but its verdict is borderline.
-# The cut made it *narrower* along the path than the one before, and still it has the highest score.
+# The last stage is in transit too.
+# The cut made it *narrower* along the path than the one before, and still it has the highest score, {n}`1.27 <C6>`, though not a significant one.
 # Which genes and cells are behind that?
 
 # %%
@@ -160,13 +161,13 @@ print(adata.varm["soft_mode"][last].nlargest(6).round(2).to_string())
 by_type = adata.obs[adata.obs["cut_stage"] == last].groupby("cell_type", observed=True)
 print(by_type["sctc_pseudotime"].agg(["size", "median"]).round(2).to_string())
 
-# %% mystnb={"figure": {"caption": "The last stage spreads between two fates.", "name": "potential_to_tipping-split"}, "image": {"alt": "Cells of each stage along the last stage's soft mode, between insulin and glucagon. The cells fan out over the last two stages."}}
+# %% mystnb={"figure": {"caption": "The last stage spreads between two fates.", "name": "potential_to_tipping-split"}, "image": {"alt": "Cells of each stage along the last stage's soft mode, between insulin and glucagon. The cells fan out over the last three stages."}}
 cl.pl.soft_mode(adata, last)
 plt.show()
 
 # %% [markdown]
 # The mode runs from glucagon (*Gcg*) to insulin (*Ins2*).
-# The stage consists mostly of beta and alpha cells, at nearly the same pseudotime: {n}`0.91 <Beta>` and {n}`0.90 <Alpha>`.
+# The stage consists mostly of beta and alpha cells, at the same median pseudotime: {n}`0.92 <Beta>` and {n}`0.92 <Alpha>`.
 # So this spread lies *across* the path, where the cut could not have made it.
 #
 # Here the detector has found the right axis and **missed the fork**.
@@ -241,9 +242,12 @@ for count in [4, 8]:
     cl.tl.cut_stages(adata, "sctc_pseudotime", n_stages=count, key_added="recut")
     cl.tl.soft_mode(adata, "recut", key_added="again", n_plantings=0, rng=seed)
     print(count, "stages:", ", ".join(adata.uns["again"]["stages"]["verdict"]))
+    print("  last mode:", ", ".join(adata.varm["again"].iloc[:, -1].nlargest(3).index))
 
 # %% [markdown]
-# Every stage from the Ngn3-high cells on is in transit under both cuts, and none is critical.
+# Under both cuts the middle of the path is in transit, no stage is critical, and *Ins2* leads the mode of the last stage.
+# The verdicts near the end do change.
+# With four stages the last one is *{term}`confounded`*: it is wider than movement explains, but depth or the cut could account for that.
 # Report what survives a change in the number of stages.
 #
 # ```{solution-end}
@@ -267,7 +271,7 @@ spread = adata.obs.groupby("stage", observed=True)["sctc_pseudotime"].std()
 print(found.assign(pseudotime_sd=spread.to_numpy()).round(2).to_string())
 
 # %% [markdown]
-# The trap is the same: clusters are drawn from the same expression, and the Ngn3-high one covers more than twice as much of the path as any other.
+# The trap is the same: clusters are drawn from the same expression, and the Ngn3-high one covers the most of the path, with an SD of {n}`0.14 <Ngn3 high>` against {n}`0.09 <Ngn3 low>` for the one before.
 # The soft mode judges by the cells and not by the column, so it says "in transit" here too.
 # A detector that only compared widths would call that cluster.
 # Ask of any stage label whether it was set before the cells were sequenced.

@@ -76,7 +76,18 @@ plt.show()
 
 # %% [markdown]
 # The *axis* needs few genes, because so many genes change during spermatogenesis.
-# The *direction* needs more: with about a dozen cell-cycle genes to look at, all four {term}`votes <marks of young cells>` are small, and their sum of {n}`0.26 <evidence>` only just passes the limit, which this dataset helped to set.
+# The *direction* needs more: on one chromosome, the {term}`references <reference>` find too few of their genes to decide.
+# When they give no answer and under 1,000 genes are known, critlab keeps the first axis alone, and falls back on four {term}`marks of young cells` to orient it:
+#
+# - *diversity*: young cells show more genes, even at equal {term}`depth`;
+# - *proliferation*: they express more of the cell-cycle genes;
+# - *regulation*: they express more of the genes for chromatin and mRNA processing;
+# - *hubs*: they favour the {term}`hubs <hub>` of the protein network.
+#
+# Each mark casts a vote, and the votes must add up to 0.25.
+# Here all four are small, and their sum of {n}`0.26 <support>` only just passes.
+# That threshold was chosen with this testis dataset in view, so passing it is no independent success.
+# The marks can take any dividing cell for a young one, so critlab never calls their support strong.
 #
 # The paper's Fig. 2C and D {cite:p}`sctc` show both scores working in the human testis, and {term}`CytoTRACE` misplacing the earliest macaque cells.
 # Our stand-in lacks that earliest stage, so it cannot test the difference.
@@ -88,12 +99,14 @@ plt.show()
 #
 # $$
 # \mathrm{CCI}_c^{\,\text{transfer}} \propto
-# \frac{\sum_{g \in S} M_{cg}\, \mathrm{GCI}_g^{\,\text{reference}}}{\sum_{g \in S} M_{cg}} + \text{constant}.
+# \frac{\sum_{g \in S} M_{cg}\, \mathrm{GCI}_g^{\,\text{source}}}{\sum_{g \in S} M_{cg}} + \text{constant}.
 # $$ (spermatogenesis-transfer)
 #
 # Here $S$ is the set of shared genes, which critlab matches through their human {term}`orthologues <orthologue>`.
-# This is a fair test, since the reference has never seen the cells that it scores.
-# We have no second testis, so we use embryos of two species, and tell SCTC which stage of each is the first.
+# The source of the GCI is passed as `reference=`, and can be any dataset that SCTC has scored.
+# This is a fair test, since the source has never seen the cells that it scores.
+# We have no second testis, so we use embryos of two species.
+# We name the first stage of each, because both studies are among critlab's references and would otherwise help to order each other.
 
 # %%
 if dataset.startswith("gse142585"):
@@ -141,30 +154,38 @@ merged = cl.tl.merge_datasets(pair)
 cl.tl.sctc(merged, batch_key="dataset")
 result = merged.uns["sctc"]
 print(f"{merged.n_obs} cells, {merged.n_vars} genes")
-print(result["checks"].round(2).to_string())
 print(result["summary"])
+print(result["axes"][["eigenvalue", "weight"]].head(3).round(2).to_string())
+for species, data in pair.items():
+    cells = merged[merged.obs["dataset"] == species].obs
+    cci = cells["sctc_cci"].groupby(data.obs["stage"].array, observed=True).median()
+    print(f"{species}: CCI from {cci.iloc[0]:.2f} at the first stage to {cci.iloc[-1]:.2f}")
 
-# %% mystnb={"figure": {"caption": "In the merged data, species and development are two patterns of similar strength.", "name": "spermatogenesis-merged"}, "image": {"alt": "Left, principal components of the merged cells by species. Right, the merged axis against each species' own pseudotime, in two separate bands."}}
+# %% mystnb={"figure": {"caption": "The first axis of the merged data puts human above mouse, and the default's CCI puts early mouse cells above human ones.", "name": "spermatogenesis-merged"}, "image": {"alt": "Left, principal components of the merged cells by species. Middle and right, the first axis and the CCI of the merged data against each species' own pseudotime. In the middle, human lies above mouse throughout. At the right, mouse starts far above human, and the two nearly meet at the late end."}}
 logged = sc.pp.log1p(sc.pp.normalize_total(merged, copy=True), copy=True)
 components = sc.pp.pca(logged.X, n_comps=2)
-fig, (left, right) = plt.subplots(1, 2, figsize=(9, 3.6))
+fig, (left, middle, right) = plt.subplots(1, 3, figsize=(10, 3.4))
 for species, data in pair.items():
     own = (merged.obs["dataset"] == species).to_numpy()
     left.scatter(*components[own].T, s=12, label=species)
-    right.scatter(data.obs["sctc_pseudotime"], merged.obs["sctc_axis"][own], s=12)
+    middle.scatter(data.obs["sctc_pseudotime"], merged.obs["sctc_axis"][own], s=12)
+    right.scatter(data.obs["sctc_pseudotime"], merged.obs["sctc_cci"][own], s=12)
 left.set(xlabel="Principal component 1", ylabel="Principal component 2")
-right.set(xlabel="Pseudotime within the species", ylabel="Axis of the merged data")
-left.legend(loc="upper center")
+middle.set(xlabel="Pseudotime within the species", ylabel="First axis of the merged data")
+right.set(xlabel="Pseudotime within the species", ylabel="CCI of the merged data")
+right.legend(left.collections, pair)
 plt.show()
 
 # %% [markdown]
-# The merged axis follows development within each species, but it also lifts one species above the other.
-# The third eigenvalue is {n}`0.97 <tie>` of the second, so this blend of the two patterns is arbitrary, and critlab gives no ordering.
+# The first axis follows development within each species, but it also lifts human above mouse.
+# The second axis is just as strong, with an eigenvalue of {n}`0.11`, so which of the two comes first is an accident.
+# Neither merged study may vote, and a third, of mouse embryos, chooses a mixture that is nearly all second axis (weight {n}`0.98`).
+# Its CCI also falls with stage in each species, but now mouse lies on top: it starts at {n}`0.96 <mouse>`, and human at {n}`0.49 <human>`.
+# The strong support says which end is early, and not that the two species share a scale.
 #
-# The paper's merge did order the stages.
-# Its two species are close relatives from a single study, whereas ours differ in laboratory and in units too.
-# It also reads the offset between the species as a higher complexity of human cells.
-# Our merge shows why that needs care: any difference between two datasets can produce an offset, and its sign comes with the sign of the whole axis.
+# The paper's two species are close relatives from a single study, whereas ours differ in laboratory and in units too.
+# It reads the offset between its species as a higher complexity of human cells.
+# Our merge shows why that needs care: any difference between two datasets can produce an offset, and here its sign depends on the axis chosen.
 #
 # ```{quiz}
 # You run SCTC on each of two species separately. Mean CCI is 0.6 in one and 0.4 in the other. Which has more potential?
@@ -189,7 +210,7 @@ plt.show()
 # ```{exercise} A control for transfer
 # :label: spermatogenesis-code
 #
-# Shuffle the reference's GCI among its genes, twenty times, and transfer each.
+# Shuffle the source's GCI among its genes, twenty times, and transfer each.
 # How large a correlation with stage can meaningless gene scores give?
 # ```
 #
@@ -248,10 +269,10 @@ print(outcome.round(2).to_string())
 # ```{solution-end}
 # ```
 #
-# ```{exercise} The wrong reference
+# ```{exercise} The wrong source
 # :label: spermatogenesis-judge
 #
-# Score the testis with the GCI of the human reference, which by default is an embryo.
+# Score the testis with the GCI of the human dataset, which by default is an embryo.
 # The function returns a pseudotime for every cell.
 # Should you use it?
 # ```
@@ -267,7 +288,7 @@ print(f"correlation with stage: {cl.tl.stage_correlation(adata, 'stage', 'transf
 
 # %% [markdown]
 # No.
-# The correlation is {n}`−0.27`, well within what shuffled scores can give.
+# The correlation is {n}`−0.29`, well within what shuffled scores can give.
 # A gene that is early in an embryo need not be early in the testis.
 # Transfer cannot check that two datasets cover the same process, so that judgement is yours.
 #
