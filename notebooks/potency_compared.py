@@ -217,9 +217,10 @@ plt.show()
 # The orange curves, from the published rule, confirm the paper's finding: the axis changes little until most values are gone, and little after MAGIC.
 # In the cortex it is just as steadily backwards.
 #
-# The default (blue, hidden where it agrees with orange) is never backwards in these runs, though all four datasets, imputed ones included, helped to shape it.
-# But it declines in {n}`128 <sctc>` of {n}`488 <sctc>` runs, which count as 0 and make the wide blue bands.
-# In the testis the evidence for the direction was marginal to begin with, and in the lung (`treutlein2014`) a second axis is nearly as strong as the first.
+# The default (blue, hidden where it agrees with orange) is never backwards in these runs, which use its shipped constants, without each study's own reference.
+# But it declines in {n}`75 <sctc>` of {n}`488 <sctc>` runs, which count as 0 and make the wide blue bands.
+# Most are in the testis, where the marks' evidence was marginal to begin with.
+# In the lung (`treutlein2014`) a second axis is nearly as strong as the first, and their mixture outlasts the first alone.
 #
 # CytoTRACE does not survive MAGIC, as the paper also found.
 # Imputation fills in nearly every zero, so the gene count on which it rests becomes meaningless, or the same for all cells.

@@ -59,7 +59,10 @@ def assert_same(method, found, expected, *, genes=True, tolerance=1e-6):
         scores = gene_scores(method, expected)
         np.testing.assert_allclose(gene_scores(method, found).loc[scores.index], scores, **close)
     if method == "sctc":
-        votes = [adata.uns["sctc"]["evidence"][["effect", "vote"]] for adata in (found, expected)]
+        votes = [
+            adata.uns["sctc"]["evidence"].filter(["effect", "early", "late", "vote"])
+            for adata in (found, expected)
+        ]
         np.testing.assert_allclose(*votes, **close)
     else:
         tables = [adata.uns[method]["stages"] for adata in (found, expected)]

@@ -59,6 +59,8 @@ def _orthologues(species: str, to: str) -> dict[str, str]:
 
 @lru_cache(maxsize=16)
 def _best_species(names: tuple[str, ...]) -> tuple[str | None, float]:
+    # The fly has genes called "b" and "na", so single letters and repeats are no evidence.
+    names = tuple(name for name in dict.fromkeys(names) if len(name) > 1)
     keys = [_key(name) for name in names]
 
     def evidence(species: str) -> float:

@@ -141,7 +141,7 @@ def checks(
     values = [
         first,
         1 / max(signal, 1e-3),
-        0.0 if mixture[1:].any() else second / max(first, 1e-12),
+        0.0 if mixture[1:].any() else second / max(first, 1e-12),  # a mixture settles a tie
         between_batches(places, batches),
         ratio(variance[cycle].sum(), variance.sum()) if cycle.sum() >= FEWEST_GENES else np.nan,
         np.nan if depth is None else abs(spearman(places, depth)),

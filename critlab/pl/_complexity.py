@@ -43,7 +43,7 @@ def complexity(
 
 
 def order_agreement(adata: AnnData, key: str = "sctc", *, ax: Axes | None = None) -> Axes:
-    """Draw each even order's correlation with CCI, the chosen order and, if it is in range, N_th.
+    """Draw each even order's correlation with the first axis, the chosen order, and N_th.
 
     Examples
     --------
@@ -58,7 +58,7 @@ def order_agreement(adata: AnnData, key: str = "sctc", *, ax: Axes | None = None
     ax.axvline(result["chosen"], color=COLOURS["green"], ls="--", label="chosen order")
     if result["collapse"] <= rho.index[-1]:
         ax.axvline(result["collapse"], color=COLOURS["red"], ls=":", label=r"$N_\mathrm{th}$")
-    ax.set(xlabel="Order N", ylabel="Rank correlation with CCI", ylim=(-1.05, 1.05))
+    ax.set(xlabel="Order N", ylabel="Rank correlation with the first axis", ylim=(-1.05, 1.05))
     ax.locator_params(axis="x", integer=True, steps=[2, 4, 10])
     ax.legend()
     return ax

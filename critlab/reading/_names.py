@@ -45,7 +45,7 @@ def is_annotation(name: str) -> bool:
 
 
 def is_symbol(name: str) -> bool:
-    """Whether this is a gene symbol in one of the bundled species."""
+    """Whether this is a gene symbol in one of the bundled vertebrates."""
     return name.upper() in _symbols()
 
 
@@ -61,5 +61,6 @@ def gene_share(names: Collection[str]) -> float:
 
 @cache
 def _symbols() -> frozenset[str]:
-    tables = map(gene_ids, SPECIES)
+    # Flies and worms have genes called "na", "run" and "b", which would pass for labels.
+    tables = (gene_ids(species) for species in SPECIES if species not in ("fly", "worm"))
     return frozenset(str(symbol).upper() for table in tables for symbol in table["symbol"])

@@ -64,7 +64,7 @@ def _prepared(adata):
 
 
 def best_early_powers():
-    """For each study, and for "none": the power for named cells that is best on the other hierarchies."""
+    """For each study, and for "none": the power for named cells that is best on the others."""
     rho = pd.DataFrame(0.0, list(HIERARCHIES), EARLY_POWERS)
     for name in HIERARCHIES:
         found, symbols, say, potential = _prepared(adata := hierarchies.load(name))

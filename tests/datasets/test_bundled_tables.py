@@ -115,4 +115,4 @@ def test_the_references_are_small_and_hold_only_names_of_genes():
     for early, late in table[["early", "late"]].to_numpy():
         assert early and late and not {*early.split()} & {*late.split()}
     epidermis = table.loc["epidermis, Joost 2016"]
-    assert "KRT14" in epidermis["early"].split() and "KRT10" in epidermis["late"].split()
+    assert "KRT14" in epidermis["early"].split() and "ALOX12B" in epidermis["late"].split()

@@ -13,6 +13,8 @@ from critlab import gate
         (["actb1", "sox2", "myod1"], "zebrafish"),
         (["Act5C", "esg", "wg", "FBgn0003996"], "fly"),
         (["act-1", "lin-12", "WBGene00001960"], "worm"),
+        (["A", "B", "D"], None),
+        (["ACTB", "SOX2", "NA", "NA", "NA"], "human"),
         (["ENSG00000075624.17"], "human"),
         (["ENSMUSG00000029580"], "mouse"),
         (["g00", "g01"], None),
