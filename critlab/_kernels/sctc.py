@@ -26,8 +26,10 @@ def gene_eigenvectors(
         return per_gene * round_trip(per_cell, per_gene * v) - first @ (first.T @ v)
 
     start = np.random.default_rng(seed).normal(size=(len(ubiquity), 2))
-    rough = (1e-9, 1e-4) if len(diversity) < ATLAS else (1e-6 if count > 2 else 1e-9, 3e-3)
-    values, vectors = leading(multiply, start, np.repeat(rough, [1, count - 1]))
+    limits = np.full(count, 1e-4 if len(diversity) < ATLAS else 3e-3)
+    # The first is exact, unless it is to be mixed with rough ones.
+    limits[0] = 1e-6 if count > 2 and len(diversity) >= ATLAS else 1e-9
+    values, vectors = leading(multiply, start, limits)
     return np.clip(values, 0, 1), vectors
 
 

@@ -78,7 +78,7 @@ def agreement(early: np.ndarray, late: np.ndarray) -> np.ndarray:
     return np.median([early, late, np.zeros_like(early)], axis=0)
 
 
-def strength(mixture: np.ndarray, say: np.ndarray) -> float:
+def mean_say(mixture: np.ndarray, say: np.ndarray) -> float:
     """From 0 to 1: how much of what goes on in the cells this mixture is."""
     return float(ratio(mixture**2 @ say, mixture @ mixture))
 
@@ -87,9 +87,8 @@ def judge(mixture: np.ndarray, ends: Ends, say: np.ndarray) -> Direction:
     """The support is the strongest vote for the mixture, less the strongest against."""
     table = ends.votes(mixture)
     margin = max(table["vote"].max(), 0) + min(table["vote"].min(), 0)
-    return Direction(
-        mixture, "references", margin * strength(mixture, say) ** DISCOUNT, ENOUGH, table
-    )
+    support = margin * mean_say(mixture, say) ** DISCOUNT
+    return Direction(mixture, "references", support, ENOUGH, table)
 
 
 def by_references(ends: Ends, say: np.ndarray) -> Direction:
@@ -110,6 +109,5 @@ def by_early_cells(early: np.ndarray, found: Axes, ends: Ends, say: np.ndarray) 
     offsets = contrast @ found.cells[used]
     mixture = say * np.sign(offsets) * np.abs(offsets) ** EARLY_POWER
     lead = ratio(contrast @ ranks(found.cells[used] @ mixture), contrast @ contrast)
-    return Direction(
-        mixture, "early cells", float(lead) * strength(mixture, say), -np.inf, ends.votes(mixture)
-    )
+    support = float(lead) * mean_say(mixture, say)
+    return Direction(mixture, "early cells", support, -np.inf, ends.votes(mixture))

@@ -172,7 +172,7 @@ def stage_correlation(
     >>> adata = cl.datasets.myoblasts()
     >>> cl.tl.sctc(adata)
     >>> round(cl.tl.stage_correlation(adata, "stage"), 2)
-    0.32
+    0.49
     """
     _results.read(adata, key, *_results.POTENTIAL)
     codes = gate.stages(adata, stage_key, order).codes

@@ -34,9 +34,10 @@ _CAUTIONS = [
 
 def _source(chosen: Direction) -> str:
     """Who decided, with those whose vote is at least half the strongest."""
+    if chosen.source == "early cells":
+        return _SOURCES[chosen.source]
     votes = chosen.evidence["vote"].nlargest(3)
-    leaders = "; ".join(votes.index[votes > votes.max() / 2])
-    return _SOURCES[chosen.source] + f" ({leaders})" * (chosen.source != "early cells")
+    return f"{_SOURCES[chosen.source]} ({'; '.join(votes.index[votes > votes.max() / 2])})"
 
 
 def _as_mature_types(chosen: Direction) -> str:
@@ -64,9 +65,8 @@ def conclusion(chosen: Direction, faults: list[str]) -> tuple[str, str]:
         text += f" Do not rely on it: {_FAULTS[faults[0]]}."
     elif not is_strong:
         text += " It is uncertain: check it against genes or cells that you know."
-        text += " It may be backwards if stem cells rest while their progeny divide." * (
-            not by_user
-        )
+        if not by_user:
+            text += " It may be backwards if stem cells rest while their progeny divide."
     return strength, text
 
 
@@ -92,8 +92,8 @@ def notes(chosen: Direction, checks: pd.DataFrame, n_outliers: int) -> tuple[lis
     if unchecked := list(value.index[value.isna()]):
         needs = {"depth": "counts", "batch": "batch_key", "cell cycle": "known gene names"}
         mild.append(f"Not checked: {', '.join(f'{n} (needs {needs[n]})' for n in unchecked)}.")
-    if np.abs(chosen.mixture).argmax():
-        mild.append(f"The ordering mainly follows axis {np.abs(chosen.mixture).argmax() + 1}.")
+    if chosen.support >= chosen.needed and (leader := np.abs(chosen.mixture).argmax()):
+        mild.append(f"The ordering mainly follows axis {leader + 1}.")
     if chosen.source == "early cells":
         votes = chosen.evidence.query("~mature")["vote"]
         if votes.min() + votes.max() <= -ENOUGH:

@@ -1,7 +1,7 @@
 """How well each potency score follows the known stages, with each study left out in turn.
 
 `python tests/benchmarks/potency.py [PART ...]` rewrites data/benchmarks/potency*.csv, and downloads
-any dataset that is not cached. All parts take about 20 minutes; `dropout` needs the `magic` extra.
+any dataset that is not cached. All parts take about 15 minutes; `dropout` needs the `magic` extra.
 """
 
 import argparse

@@ -85,7 +85,7 @@ def _trials(name, adata):
             for absent, label in (HIERARCHIES | {"none": ""}).items():
                 chosen = direction.by_references(_without(ends, label), say)
                 rho = spearman(found.cells @ chosen.mixture, potential)
-                strength = direction.strength(chosen.mixture, say)
+                strength = direction.mean_say(chosen.mixture, say)
                 for discount, enough in product(GRID["DISCOUNT"], GRID["ENOUGH"]):
                     answers = chosen.support * strength**discount >= enough
                     setting = genes, prior, power, discount, enough
