@@ -199,8 +199,8 @@ for course in (branch, glide):
     print(events[["kind", "stage", "verdict", "score", "parted"]].round(1).to_string())
     print(course.uns["soft_mode"]["summary"], end="\n\n")
 
-# %% mystnb={"figure": {"caption": "Both populations widen. On the left the mean stays put, and the cells then part. On the right the mean has moved further than the cells have spread.", "name": "detectors_compared-branch"}, "image": {"alt": "Each stage's cells along the leading axis. Left: one group widens at t3 and becomes two. Right: one group widens as it moves, and narrows as it arrives."}}
-fig, panels = plt.subplots(1, 2, figsize=(10, 3.9))
+# %% mystnb={"figure": {"caption": "Both populations widen. Above, the mean stays put, and the cells then part. Below, the mean has moved further than the cells have spread.", "name": "detectors_compared-branch"}, "image": {"alt": "Each stage's cells along the leading axis. Top: one group widens at t3 and becomes two. Bottom: one group widens as it moves, and narrows as it arrives."}}
+fig, panels = plt.subplots(2, 1, figsize=(6.4, 7))
 for ax, course, title in zip(panels, (branch, glide), ("A branch", "A glide"), strict=True):
     cl.pl.soft_mode(course, ax=ax).set_title(title)
 plt.show()

@@ -126,9 +126,11 @@ print(adata.uns["published"]["summary"])
 # A reference's $n_E$ early genes should lean up, and its $n_L$ late genes down:
 #
 # $$
-# E = \frac{\sum_{g\ \text{early}} t_g}{n_E + 40}, \qquad
-# L = -\frac{\sum_{g\ \text{late}} t_g}{n_L + 40}, \qquad
-# \text{vote} = \operatorname{median}(E, L, 0).
+# \begin{aligned}
+# E &= \frac{\sum_{g\ \text{early}} t_g}{n_E + 40}, \\
+# L &= -\frac{\sum_{g\ \text{late}} t_g}{n_L + 40}, \\
+# \text{vote} &= \operatorname{median}(E, L, 0).
+# \end{aligned}
 # $$ (neuron_differentiation-vote)
 #
 # So the vote is the weaker of the two ends, or 0 if they disagree.
@@ -144,10 +146,10 @@ print(adata.uns["published"]["summary"])
 # All references then vote on the result, and
 #
 # $$
-# \text{support} = (\text{strongest vote for} - \text{strongest vote against}) \times q^2,
+# \text{support} = (V_+ - V_-)\, q^2,
 # $$ (neuron_differentiation-support)
 #
-# where both votes are taken without their sign, and $q$ is the mean say of the axes, weighted by their squared weights.
+# where $V_+$ and $V_-$ are the sizes of the strongest votes for and against, and $q$ is the mean say of the axes, weighted by their squared weights.
 # An answer needs a support of 0.1.
 # From 0.5 it is called *strong*, and below that *weak*, which means uncertain.
 

@@ -41,9 +41,8 @@ import seaborn as sns
 import critlab as cl
 
 cl.pl.use_style()
-warnings.filterwarnings(
-    "ignore", "Cell-cycle genes carry"
-)  # myoblasts stop dividing as they mature
+# Myoblasts stop dividing as they mature, so this warning is expected.
+warnings.filterwarnings("ignore", "Cell-cycle genes carry")
 
 # %% [markdown]
 # ## Four ideas of potency
@@ -138,7 +137,7 @@ print(f"SCTC by references alone: {by_references.mean():.2f}")
 
 # %%
 panels = pd.read_csv("../data/benchmarks/potency.csv", index_col="dataset").query("panel")
-print(panels[list(names)].rename(columns=names).round(2).to_string())
+print(panels[list(names)].rename(columns=names).T.round(2).to_string())
 
 # %% [markdown]
 # ### Who decided?
@@ -170,7 +169,7 @@ for key, strength in [("sctc", "strength"), ("named", "named_strength")]:
 # ### Cells with no order
 #
 # A score should also know when to say nothing.
-# The constants had to give no answer for the five sets marked as guards; the other sets had no say in them.
+# The constants had to give no answer for the five sets marked as guards; the other sets had no say in them, though most were in view when the rule's form was chosen.
 
 # %%
 no_series = pd.read_csv("../data/benchmarks/potency_no_series.csv", index_col="dataset")
