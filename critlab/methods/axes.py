@@ -76,9 +76,11 @@ def find_axes(
         values, unit = gene_eigenvectors(diversity, ubiquity, round_trip, count + 1, seed)
         roots = np.sqrt(np.maximum(values[:count], 1e-12))
         genes = unit[:, :count] * np.sqrt(diversity.sum())
-        cells = ratio(m @ ratio(genes, np.sqrt(ubiquity)[:, None]), diversity[:, None], np.nan)
+        cells = m @ ratio(genes / roots, np.sqrt(ubiquity)[:, None])
+        cells *= ratio(1, diversity, np.nan)[:, None]
         signs = [published_sign(v, totals) for v in cells.T]
-        found = Axes(cells / roots * signs, genes * roots * signs, values, diversity, ubiquity)
+        cells *= signs
+        found = Axes(cells, genes * roots * signs, values, diversity, ubiquity)
         extreme = outliers(found) & (True if kept is None else ~kept)
         if found.is_flat or not extreme.any():
             break
