@@ -48,16 +48,16 @@ class Axes:
         """Whether all cells have one profile, so that the eigenvectors are rounding error."""
         return bool(self.eigenvalues[0] < 1e-9)
 
-    def say(self, batches: np.ndarray | None) -> np.ndarray:
+    def say(self, batches: np.ndarray | None, of_cell_types: np.ndarray) -> np.ndarray:
         """From 0 to 1: each axis's eigenvalue above the next one's, as a share of the leader's.
 
-        An axis that only parts two groups, or the batches, may be of any size, and does not lead.
+        An axis that only parts the batches may be of any size, and does not lead.
+        Two groups may be batches too, unless the axis is known to be one `of_cell_types`.
         """
-        parting = [
-            np.fmax(between_two_groups(v), between_batches(v, batches)) for v in self.cells.T
-        ]
+        by_groups = ~of_cell_types * [between_two_groups(v) for v in self.cells.T]
+        parting = np.fmax(by_groups, [between_batches(v, batches) for v in self.cells.T])
         heights = self.eigenvalues[:-1] - self.eigenvalues[-1]
-        leader = heights[np.argmin(np.greater(parting, LIMITS["batch"]))]
+        leader = heights[np.argmin(parting > LIMITS["batch"])]
         return np.minimum(ratio(heights, leader, 1), 1) * (self.eigenvalues[:-1] > 1e-9)
 
 

@@ -66,6 +66,13 @@ class Ends:
         variance = np.sum(mixtures @ self.covariance * mixtures, axis=-1, keepdims=True)
         return ratio(mixtures, np.sqrt(variance.clip(0)))
 
+    @property
+    def of_cell_types(self) -> np.ndarray:
+        """For each axis, whether its ends are like mature cell types."""
+        axes, mature = self.in_sds(np.eye(len(self.covariance))), self.references["mature"]
+        likeness = agreement(self.early[mature] @ axes, self.late[mature] @ axes)
+        return (np.abs(likeness) >= ENOUGH).any(axis=0)
+
     def votes(self, mixture: np.ndarray) -> pd.DataFrame:
         """Each reference's agreement with a mixture. Mature types count against it, either way."""
         early, late = (end @ self.in_sds(mixture) for end in (self.early, self.late))

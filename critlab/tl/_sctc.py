@@ -182,7 +182,8 @@ def sctc(
 
     count, kept = (1, filled) if published else (axes.N_AXES, early)
     found = axes.find_axes(values.operator, filled, values.round_trip, seed, count, kept)
-    say, ends = found.say(batches), _ends(adata, found, symbols)
+    ends = _ends(adata, found, symbols)
+    say = found.say(batches, ends.of_cell_types)
     if published:
         chosen = direction.judge(found.first, ends, say)
     elif early is None:

@@ -60,7 +60,8 @@ def _prepared(adata):
     filled = values.detected > 0
     found = axes.find_axes(values.operator, filled, values.round_trip, 0, axes.N_AXES, None)
     symbols = pd.Index(gate.symbols(values.var, to="human"))
-    return found, symbols, found.say(None), -adata.obs["stage"].cat.codes.to_numpy(float)
+    say = found.say(None, _ends(adata, found, symbols).of_cell_types)
+    return found, symbols, say, -adata.obs["stage"].cat.codes.to_numpy(float)
 
 
 def best_early_powers():

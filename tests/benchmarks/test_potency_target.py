@@ -76,7 +76,13 @@ def test_the_stored_figures_and_bundled_genes_are_current(name):
 @pytest.mark.usefixtures("outside_data_cached")
 @pytest.mark.parametrize(
     "name",
-    [*hierarchies.GUARDS, "blood, 10x Genomics", "shuffled values, cortex", "shuffled names, lung"],
+    [
+        *hierarchies.GUARDS,
+        "blood, 10x Genomics",
+        "mature zebrafish blood",
+        "shuffled values, cortex",
+        "shuffled names, lung",
+    ],
 )
 def test_cells_that_are_no_series_get_no_ordering(name):
     adata = (hierarchies.GUARDS | hierarchies.NO_SERIES)[name]()
