@@ -176,8 +176,8 @@ no_series = pd.read_csv("../data/benchmarks/potency_no_series.csv", index_col="d
 print(no_series.round(2).to_string())
 
 # %% [markdown]
-# Shuffled genes, the tumour set, and mature blood of humans and mice get no ordering.
-# But four sets **wrongly** get a weak one.
+# Shuffled genes, the tumour set, and mature blood get no ordering.
+# But three sets **wrongly** get a weak one.
 # Dividing cells in a cell line resemble progenitors, and so can one mature type beside another.
 # A weak ordering is therefore no evidence that cells are developing.
 #

@@ -11,13 +11,13 @@ ATLAS = 5000  # cells, from which a mixture of axes is found only roughly
 
 
 def gene_eigenvectors(
-    diversity: np.ndarray, ubiquity: np.ndarray, round_trip: Callable, count: int, seed: int
+    diversity: np.ndarray, ubiquity: np.ndarray, round_trip: Callable, count: int, start: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """`count` eigenvalues of W from the second on, and their unit vectors on the genes' side.
 
     W has the eigenvalues of AᵀA, where A is M divided by the roots of its row and column sums.
     The first eigenvector of AᵀA is the root of ubiquity, so the search has that one removed.
-    `round_trip(w, v)` gives Mᵀ diag(w) M v.
+    `round_trip(w, v)` gives Mᵀ diag(w) M v, and `start` is two random columns.
     """
     per_cell, per_gene = ratio(1, diversity), ratio(1, np.sqrt(ubiquity))[:, None]
     first = np.sqrt(ubiquity / ubiquity.sum())[:, None]
@@ -25,7 +25,6 @@ def gene_eigenvectors(
     def multiply(v: np.ndarray) -> np.ndarray:
         return per_gene * round_trip(per_cell, per_gene * v) - first @ (first.T @ v)
 
-    start = np.random.default_rng(seed).normal(size=(len(ubiquity), 2))
     limits = np.full(count, 1e-4 if len(diversity) < ATLAS else 3e-3)
     # The first is exact, unless it is to be mixed with rough ones.
     limits[0] = 1e-6 if count > 2 and len(diversity) >= ATLAS else 1e-9

@@ -73,7 +73,10 @@ def find_axes(
     totals = m @ np.ones(m.shape[1])
     for _ in range(1 + OUTLIER_ROUNDS):
         diversity, ubiquity = use * totals, m.T @ use.astype(float)
-        values, unit = gene_eigenvectors(diversity, ubiquity, round_trip, count + 1, seed)
+        # Minor axes keep a trace of the start, so it follows the genes' values, not their order.
+        places = np.argsort(np.argsort(-(m.T @ diversity if count > 1 else ubiquity)))
+        start = np.random.default_rng(seed).normal(size=(len(places), 2))[places]
+        values, unit = gene_eigenvectors(diversity, ubiquity, round_trip, count + 1, start)
         roots = np.sqrt(np.maximum(values[:count], 1e-12))
         genes = unit[:, :count] * np.sqrt(diversity.sum())
         cells = m @ ratio(genes / roots, np.sqrt(ubiquity)[:, None])
