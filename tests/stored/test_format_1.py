@@ -1,4 +1,4 @@
-"""Results that a release stored open in every later one.
+"""Results that were stored in format 1 open in every later release.
 
 results_v1.h5ad was written by critlab 0.1.0 (commit 16063f3), and must never be written again.
 It is the report's results for `cl.sim.time_course("branch", n_genes=90, module_size=24,
