@@ -12,8 +12,7 @@ import students
 
 import critlab as cl
 from critlab._run.failures import in_one_line, room_in
-from critlab._run.output import move_all
-from critlab._run.scratch import scratch_in
+from critlab._run.output import move_all, scratch_in
 from critlab.errors import InputError
 
 ROOT = students.ROOT

@@ -77,10 +77,15 @@ def _writes_a_folder(default: str) -> Callable:
 @click.option("--genes-in", type=click.Choice(["rows", "columns"]), help="A table's layout.")
 @click.option("--gene-column", metavar="NAME", help="The column that names the genes.")
 @click.option("--annotation", multiple=True, metavar="NAME", help="Numbers, but not expression.")
-@click.option("--sheet", metavar="NAME", help="The worksheet to read.")
+@click.option("--sheet", metavar="NAME", help="The worksheet or R object to read.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
 @click.option("--encoding", metavar="NAME", help="The encoding of text files [UTF-8].")
-@click.option("--max-gb", type=float, metavar="N", help="Largest input [half of the memory].")
+@click.option(
+    "--max-gb",
+    type=click.FloatRange(0, 1e9, clamp=True),
+    metavar="N",
+    help="Largest input [half of the memory].",
+)
 @click.option("--copy-matrix", is_flag=True, help="Put even an atlas's matrix in the results.")
 def report(out: Path | None, overwrite: bool, **options: Any) -> None:
     """Analyse FILE, or one file per stage, and print the path of an HTML report.

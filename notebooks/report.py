@@ -36,7 +36,7 @@
 # | File | Holds |
 # |---|---|
 # | `report.html` | Everything below, from "Findings" to "Provenance" |
-# | `report.ipynb` | The notebook as it ran |
+# | `report.ipynb` | The notebook as it ran. `critlab run` reruns it on the same files, with the same settings |
 # | `stages.csv` | CCNE's table, then the soft mode's (`soft_mode_...`), then median cell quality |
 # | `cells.csv` | Every cell of the input: stage, scores, position along the axis, quality, and why it was `left_out`, if it was |
 # | `genes.csv` | Every gene: its symbol, SCTC's score, its place on the axis as in the table of genes below, and both detectors' scores at each stage. `signalling` marks the top 5% at a tipping point, and `enriched_in` names their gene sets. If CCNE calls a stage, `dark` marks the {term}`dark genes <dark gene>`, and `in_subnetwork` the signalling genes that are linked |
@@ -70,6 +70,7 @@ species = None
 network = None  # a file of linked genes, in place of STRING
 seed = 0
 out = None  # a folder for the tables and figures
+overwrite = False  # whether earlier results in that folder may be replaced
 copy_matrix = False  # into results.h5ad, even if it is large enough to stay on disk
 
 # %% tags=["report"]
@@ -104,8 +105,9 @@ testing = dict(
     network=network,
     seed=seed,
 )
+report.check_out(out, overwrite)
 found = report.analyse(report.load(files, **loading), **testing)
-found.save(out, copy_matrix)
+found.save(out, copy_matrix, overwrite)
 adata = found.adata
 
 
@@ -391,7 +393,7 @@ report.words.findings(muscle)
 # ```{solution-end}
 # ```
 
-# %% tags=["remove-cell"]
+# %% tags=["remove-cell", "report"]
 summary = {"cells": adata.n_obs, "ordered": found.is_ordered}
 if found.stage_key:
     summary |= {key: ", ".join(found.called(key)) for key in ["ccne", "soft_mode"]}

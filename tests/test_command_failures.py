@@ -10,10 +10,10 @@ import nbformat
 import psutil
 import pytest
 from click.testing import CliRunner
+from critlab._run.progress import announce
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from critlab._run.notebook import execute
-from critlab._run.progress import announce
 from critlab.cli import main
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs the signals and limits of POSIX")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from critlab._run.scratch import PREFIX
 
 from critlab._run.output import results_folder, write_csv
-from critlab._run.scratch import PREFIX
 from critlab.errors import InputError
 
 

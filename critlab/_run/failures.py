@@ -18,7 +18,8 @@ STOPS = [stop for stop in signal.Signals if stop.name in _NAMES]
 # Found in the text, which is all that comes from a kernel or from HDF5. The numbers are those
 # of a file too large, a full disk, a full quota on macOS and Linux, and a full disk on Windows.
 NO_ROOM = re.compile(r"errno\W+(27|28|69|122)\b|WinError 112\b", re.IGNORECASE)
-NO_MEMORY = "Close other programs, use fewer cells, or move to a computer with more memory."
+# Libraries that cannot be loaded or cannot start a thread say so in words of their own.
+NO_MEMORY = re.compile(r"MemoryError|Kernel died|map segment|Cannot allocate|start new thread")
 
 
 @contextmanager
@@ -53,10 +54,15 @@ def in_one_line() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: click.echo(message, err=True)
             yield
-    except (InputError, OSError) as error:
+    except Exception as error:
+        if NO_MEMORY.search(f"{error!r} {error}"):
+            sys.exit(
+                "Error: The memory ran out, or Python was killed, most likely for lack of memory. "
+                "Close other programs, use fewer cells, or move to a computer with more memory."
+            )
+        if not isinstance(error, InputError | OSError):
+            raise
         sys.exit(f"Error: {error}")
-    except MemoryError:
-        sys.exit(f"Error: The memory ran out. {NO_MEMORY}")
     except KeyboardInterrupt:
         sys.exit("Stopped before the end. Unfinished files were removed; run it again to finish.")
     finally:

@@ -1,22 +1,20 @@
 """Running a notebook with the Python that is running critlab."""
 
+import copy
 import logging
 import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import nbformat
 import papermill
 import psutil
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
-from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
 
-from critlab._run.failures import NO_MEMORY
-from critlab._run.progress import WATCHED, showing_progress
 from critlab.errors import InputError
 
 # Whatever papermill logs as an error it also raises.
@@ -34,63 +32,54 @@ class OwnKernel(AsyncKernelManager):
         extra = ["--HistoryManager.enabled=False", "--log-level=CRITICAL"]
         # Any other backend that the shell names would leave the notebook without figures.
         env = {**os.environ, "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
-        if sys.stderr.isatty():
-            env[WATCHED] = "1"
         await super().start_kernel(**{**options, "extra_arguments": extra, "env": env})
 
 
-@contextmanager
-def _no_kernel_left() -> Iterator[None]:
-    """papermill stops its kernel, unless it is interrupted while starting or stopping it."""
-    others = set(psutil.Process().children(recursive=True))
+def tagged(notebook: NotebookNode, tag: str) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", ())]
+
+
+def _with_defaults(source: str, values: Mapping[str, Any]) -> str:
+    lines = "".join(f"\n{name} = {value!r}" for name, value in values.items())
+    return f"{source}\n\n# Given for this run{lines}"
+
+
+def execute(
+    source: NotebookNode,
+    parameters: Mapping[str, Any],
+    cwd: Path,
+    for_reruns: Mapping[str, Any] | None = None,
+    shutdown: str = "graceful",
+) -> NotebookNode:
+    """Run a copy in the folder `cwd`. It keeps the parameters, or `for_reruns`, as its defaults.
+
+    papermill would put them in a cell of its own, which the next run replaces.
+    """
+    notebook, others = copy.deepcopy(source), set(psutil.Process().children(recursive=True))
+    if parameters:
+        defaults = tagged(source, "parameters")[0].source
+        tagged(notebook, "parameters")[0].source = _with_defaults(defaults, parameters)
     try:
-        yield
-    finally:
+        done = papermill.execute_notebook(
+            notebook,
+            None,
+            kernel_name="python3",
+            cwd=cwd,
+            kernel_manager_class=OwnKernel,
+            request_save_on_cell_execute=False,
+            shutdown_kernel=shutdown,
+            progress_bar=sys.stderr.isatty() and {"desc": "Running", "leave": False},
+        )
+    except papermill.PapermillExecutionError as error:
+        if error.ename in (InputError.__name__, "OSError", "PermissionError"):
+            raise InputError(error.evalue) from None
+        raise
+    finally:  # papermill stops its kernel, unless it is interrupted while starting or stopping it
         kernels = set(psutil.Process().children(recursive=True)) - others
         for kernel in kernels:
             with suppress(psutil.NoSuchProcess):
                 kernel.kill()
         psutil.wait_procs(kernels, timeout=5)
-
-
-def execute(
-    source: Path | nbformat.NotebookNode,
-    target: Path,
-    parameters: Mapping[str, Any],
-    cwd: Path,
-    shutdown: str = "graceful",
-) -> nbformat.NotebookNode:
-    """Run `source` through papermill in the folder `cwd`, and save it as `target`."""
-    # papermill would read braces in a path as a template, so it is given no paths.
-    notebook = nbformat.read(source, as_version=4) if isinstance(source, Path) else source
-    n_cells = len(notebook.cells) + bool(parameters)
-    try:
-        with _no_kernel_left(), showing_progress(f"Running {target.stem}", n_cells) as progress:
-            executed = papermill.execute_notebook(
-                notebook,
-                None,
-                dict(parameters),
-                kernel_name="python3",
-                cwd=cwd,
-                kernel_manager_class=OwnKernel,
-                request_save_on_cell_execute=False,
-                shutdown_kernel=shutdown,
-                progress_bar=False,
-                on_cell_start=progress.start_cell,
-                stdout_file=progress,
-            )
-    except papermill.PapermillExecutionError as error:
-        if error.ename.endswith("MemoryError"):
-            raise InputError(f"The memory ran out. {NO_MEMORY}") from None
-        if error.ename in (InputError.__name__, "OSError", "PermissionError"):
-            raise InputError(error.evalue) from None
-        raise
-    except RuntimeError as error:
-        # A kernel that dies as it starts is reported by a plain RuntimeError.
-        if not (isinstance(error, DeadKernelError) or "Kernel died" in str(error)):
-            raise
-        raise InputError(
-            f"Python was killed while it worked, most likely for lack of memory. {NO_MEMORY}"
-        ) from error
-    nbformat.write(executed, target)
-    return executed
+    if for_reruns:
+        tagged(done, "parameters")[0].source = _with_defaults(defaults, for_reruns)
+    return done

@@ -1,16 +1,141 @@
-"""Writing result files without harming earlier ones."""
+"""The one way to write results. It never harms an input, a user's file or an edited result."""
 
+import hashlib
+import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import platform
+import shutil
+import uuid
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
+import psutil
 
 from critlab._run.failures import room_in
-from critlab._run.record import write_record, written_earlier
-from critlab._run.scratch import make_folders, remove_if_empty, scratch_in
+from critlab._run.record import checksum, read_record, record_in
 from critlab.errors import InputError
+
+# A process id means something only on its own computer, and a folder may be shared.
+UNFINISHED = f".unfinished-{hashlib.sha256(platform.node().encode()).hexdigest()[:6]}-"
+# What the report's notebook may write.
+_FIGURES = ["axis", "trends", "samples", "embedding", "stages", "pseudotime", "direction"]
+REPORT_FILES = ["stages.csv", "cells.csv", "genes.csv", "enrichment.csv", "results.h5ad"]
+REPORT_FILES += [f"figures/{name}.{ending}" for name in _FIGURES for ending in ("pdf", "svg")]
+
+
+@contextmanager
+def results_folder(
+    out: Path,
+    kind: str,
+    *,
+    overwrite: bool = False,
+    add: bool = False,
+    inputs: Sequence[Path] = (),
+    names: Collection[str] = (),
+) -> Iterator[Path]:
+    """A scratch folder whose files all move to `out` if the block succeeds, or none does.
+
+    With `overwrite` they take the place of the last run of this `kind`; with `add` they join it.
+    Known `names` of the files let a clash be found before the work, not after it.
+    """
+    out = out.resolve()
+    if not add:
+        check_folder(out, kind, overwrite, inputs, names)
+    with room_in(out), scratch_in(out) as scratch:
+        (new := scratch / "new").mkdir()
+        yield new
+        record = record_in(new, kind)
+        files = [path for path in sorted(new.rglob("*")) if path.is_file() and path != record]
+        names = [path.relative_to(new).as_posix() for path in files]
+        earlier = check_folder(out, kind, overwrite or add, inputs, names, add)
+        known = read_record(new, kind)  # a notebook may have come through this door already
+        checksums = {name: known.get(name) or checksum(new / name) for name in names}
+        checksums = read_record(out, kind) | checksums if add else checksums
+        record.write_text(json.dumps(checksums, indent=1) + "\n", encoding="utf-8")
+        leaving = {path: scratch / str(number) for number, path in enumerate(earlier)}
+        move_all(leaving | {path: out / path.relative_to(new) for path in [record, *files]})
+
+
+def check_folder(
+    out: Path,
+    kind: str,
+    overwrite: bool,
+    inputs: Sequence[Path],
+    names: Collection[str],
+    add: bool = False,
+) -> list[Path]:
+    """Refuse to write these files to `out`, or return the earlier results that must go."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Give a folder for the results (--out).")
+    if not overwrite and any(out.glob("[!.]*")):
+        raise InputError(
+            f"The folder {out} is not empty. Choose another (--out), or add --overwrite. "
+            "In the report's notebook, these are the parameters out and overwrite."
+        )
+    recorded = {out / n: old for n, old in read_record(out, kind).items() if n in names or not add}
+    at_risk = [path for path in [*recorded, out, *out.parents] if path.exists()]
+    # Only the file system knows whether two spellings, such as A.csv and a.csv, are one file.
+    for path in (path for path in inputs if path.exists() and any(map(path.samefile, at_risk))):
+        raise InputError(f"The results would change {path}. Choose another --out.")
+    if edited := [str(path) for path, old in recorded.items() if checksum(path) != old]:
+        raise InputError(
+            f"Nothing was replaced, since these were edited after critlab wrote them: "
+            f"{', '.join(edited)}. Rename or delete them, or choose another folder (--out)."
+        )
+    for name in names:
+        if out / name not in recorded:
+            _check_free(out / name)
+    return [*recorded, *filter(Path.exists, [record_in(out, kind)])]
+
+
+def _check_free(target: Path) -> None:
+    own = target if os.path.lexists(target) else next(filter(Path.is_file, target.parents), None)
+    if own:
+        raise InputError(
+            f"Nothing was saved, since critlab has no record of writing {own} and will not "
+            "replace it. Rename or delete it, or choose another folder (--out)."
+        )
+
+
+def move_all(moves: dict[Path, Path]) -> None:
+    """Move each file to a place where there is none. If one move fails, undo the others."""
+    begun = []
+    try:
+        for source, target in moves.items():
+            _check_free(target)
+            begun.append((source, target))
+            os.renames(source, target)
+    except BaseException as error:
+        for source, target in reversed(begun):
+            if not os.path.lexists(source):
+                os.renames(target, source)
+        if not isinstance(error, PermissionError):
+            raise
+        raise InputError(
+            f"Nothing was saved, since {begun[-1][0].name} is locked or its folder is read-only. "
+            "Close the program that has it open, or choose another folder (--out)."
+        ) from error
+
+
+@contextmanager
+def scratch_in(parent: Path) -> Iterator[Path]:
+    """A new folder in `parent` that goes at the end, as do those of runs that were killed."""
+    for leftover in parent.glob(f"{UNFINISHED}[0-9]*-*"):
+        if not psutil.pid_exists(int(leftover.name.split("-")[2])):
+            shutil.rmtree(leftover, ignore_errors=True)
+    # Not tempfile's: on Windows, a file made there stays unreadable to others once moved out.
+    scratch = parent.absolute() / f"{UNFINISHED}{os.getpid()}-{uuid.uuid4().hex[:4]}"
+    made = [folder for folder in scratch.parents if not folder.exists()]
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        with suppress(OSError):  # they stay if results have arrived
+            for folder in made:
+                folder.rmdir()
 
 
 def _as_text(value: object) -> object:
@@ -27,77 +152,3 @@ def write_csv(table: pd.DataFrame, path: Path, *, index: bool = True) -> None:
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].astype(object).map(_as_text)
     safe.to_csv(path, index=index, encoding="utf-8")
-
-
-@contextmanager
-def results_folder(
-    out: Path, kind: str, *, overwrite: bool = False, inputs: Sequence[Path] = ()
-) -> Iterator[Path]:
-    """A scratch folder whose files all move to `out` if the block succeeds, or none does.
-
-    With `overwrite`, they take the place of what the last run of this `kind` wrote there.
-    No other file is touched, and none of the `inputs`.
-    """
-    out = out.resolve()
-    _replaceable(out, kind, overwrite, inputs)
-    with room_in(out), scratch_in(out) as scratch:
-        (new := scratch / "new").mkdir()
-        yield new
-        arriving = {path: out / path.relative_to(new) for path in write_record(new, kind)}
-        earlier = _replaceable(out, kind, overwrite, inputs)  # again: hours may have passed
-        leaving = {path: scratch / str(number) for number, path in enumerate(earlier)}
-        move_all(leaving | arriving)
-        remove_if_empty([path.parent for path in earlier])
-
-
-def _replaceable(out: Path, kind: str, overwrite: bool, inputs: Sequence[Path]) -> list[Path]:
-    """The files that this run will take the place of, unless it must not write to `out`."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Give a folder for the results (--out).")
-    if not overwrite and any(out.glob("[!.]*")):
-        raise InputError(
-            f"The folder {out} is not empty. Choose another (--out), or add --overwrite."
-        )
-    earlier = written_earlier(out, kind)
-    at_risk = [path for path in [*earlier, out, *out.parents] if path.exists()]
-    for path in inputs:
-        # Only the file system knows whether two spellings, such as A.csv and a.csv, are one file.
-        if path.exists() and any(map(path.samefile, at_risk)):
-            raise InputError(f"The results would change {path}. Choose another --out.")
-    return earlier
-
-
-def move_all(moves: dict[Path, Path]) -> None:
-    """Move each file to a place where there is none. If one move fails, undo the others."""
-    begun, folders = [], []
-    try:
-        for source, target in moves.items():
-            if own := _in_the_way(target):
-                raise InputError(
-                    f"Nothing was saved, since critlab has no record of writing {own} and "
-                    "will not replace it. Rename or delete it, or choose another folder (--out)."
-                )
-            folders += make_folders(target.parent)
-            begun.append((source, target))
-            _move(source, target)
-    except BaseException:
-        for source, target in reversed(begun):
-            if not os.path.lexists(source):
-                target.rename(source)
-        remove_if_empty(folders)
-        raise
-
-
-def _in_the_way(target: Path) -> Path | None:
-    """Whatever is at `target` already, or a file where it needs a folder."""
-    return target if os.path.lexists(target) else next(filter(Path.is_file, target.parents), None)
-
-
-def _move(source: Path, target: Path) -> None:
-    try:
-        source.rename(target)
-    except PermissionError as error:
-        raise InputError(
-            f"Nothing was saved, since {source.name} is locked or its folder is read-only. "
-            "Close the program that has it open, or choose another folder (--out)."
-        ) from error

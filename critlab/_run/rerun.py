@@ -1,13 +1,12 @@
 """Rerun a notebook with other parameters, or over a grid of them."""
 
 import ast
-import copy
 import difflib
 import itertools
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ import nbformat
 import pandas as pd
 from papermill import PapermillExecutionError
 
-from critlab._run.notebook import execute
+from critlab._run.notebook import execute, tagged
 from critlab._run.output import results_folder, write_csv
 from critlab.errors import InputError, examples
 
@@ -58,14 +57,15 @@ def rerun(
     runs = [dict(zip(typed, values, strict=True)) for values in itertools.product(*choices)]
 
     source.cells.append(nbformat.v4.new_code_cell(PRINT_SUMMARY))
-    rows, home = [], notebook.resolve().parent
-    inputs = [notebook, *_files_named(choices, home)]
-    with results_folder(out, "run", overwrite=overwrite, inputs=inputs) as folder:
-        for number, chosen in enumerate(runs, 1):
-            name = f"{notebook.stem}_{number:0{len(str(len(runs)))}}.ipynb"
-            summary = _run(source, folder / name, chosen, home)
+    rows, home, inputs = [], notebook.resolve().parent, [notebook]
+    # A saved notebook lies in another folder, from which only whole paths find the same files.
+    for_reruns = [_with_whole_paths(chosen, home, inputs) for chosen in runs]
+    names = [f"{notebook.stem}_{n + 1:0{len(str(len(runs)))}}.ipynb" for n in range(len(runs))]
+    written = [*names, "summary.csv"]
+    with results_folder(out, "run", overwrite=overwrite, inputs=inputs, names=written) as folder:
+        for name, chosen, saved in zip(names, runs, for_reruns, strict=True):
             row = {"notebook": name, **chosen}
-            for key, value in summary.items():
+            for key, value in _run(source, folder / name, chosen, saved, home).items():
                 row[key if row.get(key, value) == value else f"summary_{key}"] = value
             rows.append(row)
         table = pd.DataFrame(rows, dtype=object)
@@ -76,20 +76,24 @@ def rerun(
 def _load(notebook: Path) -> nbformat.NotebookNode:
     try:
         with notebook.open(encoding="utf-8-sig") as file:
-            return nbformat.v4.upgrade(nbformat.read(file, as_version=4))
+            source = nbformat.v4.upgrade(nbformat.read(file, as_version=4))
     except (OSError, ValueError, AttributeError, nbformat.ValidationError) as error:
         raise InputError(
             f"{notebook} is not a notebook that can be opened. Give the path of an .ipynb file."
         ) from error
+    for injected in tagged(source, "injected-parameters"):  # by papermill, in an earlier run
+        source.cells.remove(injected)
+        for cell in tagged(source, "parameters")[:1]:
+            cell.source += f"\n\n{injected.source}"
+    return source
 
 
 def _parameter_kinds(source: nbformat.NotebookNode) -> dict[str, type]:
     """The names set in the cell tagged "parameters", and the type of each default."""
     # Not papermill.inspect_notebook, which skips any line with a second "=", even in a comment.
-    cells = [cell.source for cell in source.cells if "parameters" in cell.metadata.get("tags", ())]
-    lines = [line for line in "".join(cells[:1]).splitlines() if not line.startswith(("%", "!"))]
+    code = "".join(cell.source for cell in tagged(source, "parameters")[:1])
     try:
-        statements = ast.parse("\n".join(lines)).body
+        statements = ast.parse(re.sub(r"(?m)^[%!].*", "", code)).body
     except SyntaxError as error:
         raise InputError(f"The notebook's parameters cell is not valid Python: {error}.") from error
     kinds: dict[str, type] = {}
@@ -99,7 +103,8 @@ def _parameter_kinds(source: nbformat.NotebookNode) -> dict[str, type]:
             if isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation).startswith("str"):
                 kind = str
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            kinds |= {target.id: kind for target in targets if isinstance(target, ast.Name)}
+            names = [target.id for target in targets if isinstance(target, ast.Name)]
+            kinds = dict.fromkeys(names, kind) | kinds  # an earlier run's value is no default
     return kinds
 
 
@@ -117,7 +122,7 @@ def _value(name: str, text: str, kind: type) -> Any:
     if kind is bool or kind in (int, float) and type(value) not in (int, float, type(None)):
         wanted = "true or false" if kind is bool else "a number"
         raise InputError(f"The parameter {name!r} takes {wanted}, not {text!r}.")
-    return list(value) if isinstance(value, tuple) else value  # papermill makes tuples text
+    return value
 
 
 def _keep_backslashes(quoted: re.Match[str]) -> str:
@@ -126,20 +131,24 @@ def _keep_backslashes(quoted: re.Match[str]) -> str:
     return repr(text) if is_raw or "\\" in text.replace("\\\\", "") else quoted[0]
 
 
-def _files_named(value: Any, home: Path) -> Iterator[Path]:
-    """Any text among the parameters may be the path of an input."""
-    if isinstance(value, str) and os.path.isfile(home / value):  # noqa: PTH113 (never raises)
-        yield home / value
-    elif isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _files_named(item, home)
+def _with_whole_paths(value: Any, home: Path, found: list[Path]) -> Any:
+    """Any text among the parameters may be the path of an input. Those are added to `found`."""
+    if isinstance(value, dict):
+        return {key: _with_whole_paths(item, home, found) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_with_whole_paths(item, home, found) for item in value)
+    if isinstance(value, str) and value.strip(".") and os.path.exists(home / value):  # noqa: PTH110
+        found += [home / value] if (home / value).is_file() else []
+        return str(home / value)
+    return value
 
 
-def _run(
-    source: nbformat.NotebookNode, target: Path, chosen: dict[str, Any], cwd: Path
-) -> dict[str, Any]:
+def _run(source: Any, target: Path, chosen: dict, saved: dict, cwd: Path) -> dict[str, Any]:
     try:
-        done = execute(copy.deepcopy(source), target, chosen, cwd)
+        done = execute(source, chosen, cwd, saved)
+        outputs = done.cells.pop().outputs
+        if not (printed := [out.text for out in outputs if out.get("name") == "stdout"]):
+            raise InputError("The notebook stopped before its end, as sys.exit() makes it.")
     except (InputError, PapermillExecutionError) as error:
         cause = str(error)
         if isinstance(error, PapermillExecutionError):
@@ -148,6 +157,5 @@ def _run(
         raise InputError(
             f"The run with {settings} failed, so nothing was saved.\n{cause}"
         ) from error
-    printed = [output.text for output in done.cells.pop().outputs if output.get("name") == "stdout"]
     nbformat.write(done, target)
     return dict(json.loads("".join(printed)))

@@ -2,20 +2,19 @@
 
 import gzip
 import hashlib
+import io
 import os
-import shutil
 import tarfile
 import tomllib
 import zipfile
 import zlib
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pooch
 
 from critlab._run.failures import NO_ROOM
-from critlab._run.scratch import scratch_in
 from critlab._tables import RESOURCES
 from critlab.datasets._http import is_gone, save, why_failed
 from critlab.errors import InputError, choose
@@ -54,84 +53,51 @@ def files_of(name: str) -> dict[Path, pd.Series]:
     return {cache_folder() / name / row["file"]: row for _, row in rows.iterrows()}
 
 
-def _matches(path: Path, sha256: str) -> bool:
-    return path.is_file() and (not sha256 or pooch.file_hash(str(path)) == sha256)
+def _receive(row: pd.Series, urls: str, output: str, _: pooch.Pooch) -> None:
+    """A downloader for pooch: one file, or the parts of the zip archive that holds it."""
+    path = Path(output)
+    path.unlink()  # pooch's own file is for its owner alone, and a class shares its cache
+    with path.open("wb") as file:
+        for url in urls.split():
+            save(url, file)
+    if member := row["archive_member"]:
+        pooch.hashes.hash_matches(output, row["archive_sha256"] or None, strict=True)
+        with zipfile.ZipFile(io.BytesIO(path.read_bytes())) as archive:
+            names = [name for name in archive.namelist() if f"/{name}".endswith(f"/{member}")]
+            path.write_bytes(archive.read(names[0] if names else member))
+    if not row["sha256"]:
+        _check_whole(path, row)
 
 
 def _check_whole(path: Path, row: pd.Series) -> None:
     """Most deposits have no published checksum, so their own structure has to vouch for them."""
-    if not _matches(path, row["sha256"]):
-        raise ValueError("its checksum is wrong")
-    if row["git_blob"]:
-        content = path.read_bytes()
-        if hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() != row["git_blob"]:
-            raise ValueError("its checksum is wrong")
-    if path.stat().st_size == 0:
+    if not (size := path.stat().st_size):
         raise ValueError("it is empty")
-    if path.suffix == ".gz":
+    if row["git_blob"]:
+        if hashlib.sha1(b"blob %d\0" % size + path.read_bytes()).hexdigest() != row["git_blob"]:
+            raise ValueError("its checksum is wrong")
+    elif row["file"].endswith(".gz"):
         with gzip.open(path) as packed:
             packed.seek(0, os.SEEK_END)
-    if path.suffix == ".tar":
+    elif row["file"].endswith(".tar"):
         with tarfile.open(path) as archive:
-            for member in archive:
-                if member.name.endswith(".gz") and (stream := archive.extractfile(member)):
-                    gzip.GzipFile(fileobj=stream).seek(0, os.SEEK_END)
+            for member in filter(lambda member: member.name.endswith(".gz"), archive):
+                gzip.GzipFile(fileobj=archive.extractfile(member)).seek(0, os.SEEK_END)
             # A tar file cut between two members reads well, but lacks its closing empty blocks.
-            if path.stat().st_size < archive.offset + 2 * tarfile.BLOCKSIZE:
+            if size < archive.offset + 2 * tarfile.BLOCKSIZE:
                 raise ValueError("it ends too soon")
 
 
-def _receive(row: pd.Series, path: Path) -> None:
-    """Download a file, or the parts of the zip archive that holds it."""
-    received = path.with_name("archive") if row["archive_member"] else path
-    with received.open("wb") as file:
-        for url in row["url"].split():
-            save(url, file)
-    if row["archive_member"]:
-        if not _matches(received, row["archive_sha256"]):
-            raise ValueError("the archive's checksum is wrong")
-        with zipfile.ZipFile(received) as archive, path.open("wb") as file:
-            # Only the content is copied: no name inside the archive is ever used as a path.
-            members = [
-                m for m in archive.namelist() if f"/{m}".endswith(f"/{row['archive_member']}")
-            ]
-            if not members:
-                raise ValueError("the archive does not hold it")
-            shutil.copyfileobj(archive.open(members[0]), file)
-
-
-def _fetch(row: pd.Series, target: Path) -> None:
-    lack = f"{target.name} {'fails its checksum' if target.exists() else 'is not in the cache'}"
-    with ExitStack() as stack:
-        try:
-            path = stack.enter_context(scratch_in(target.parent)) / target.name
-        except OSError as error:
-            raise InputError(
-                f"{lack}, and {target.parent} cannot be written to. "
-                f"Set CRITLAB_DATA to a folder that can. {_cure(row, target, error)}"
-            ) from error
-        try:
-            _receive(row, path)
-            _check_whole(path, row)
-            path.replace(target)
-        except UNREADABLE as error:
-            raise InputError(
-                f"{lack}, and downloading it failed: {why_failed(error)}. "
-                + _cure(row, target, error)
-            ) from error
-
-
 def _cure(row: pd.Series, target: Path, error: Exception) -> str:
-    if NO_ROOM.search(str(error)):
-        return f"Free some space for {target.parent}, or set CRITLAB_DATA to another disk."
-    keep = f"save it as {target}, or pass it to the loader as path=."
-    source = " + ".join(row["url"].split())
-    if not is_gone(error):
+    if NO_ROOM.search(str(error)) or isinstance(error, PermissionError):
         return (
-            f"Get it from {'the zip archive ' if row['archive_member'] else ''}{source} and {keep}"
+            f"Free some space for {target.parent}, or set CRITLAB_DATA to a folder you can write."
         )
-    cure = f"It was at {source}. Get it from the cache of someone who has it and {keep}"
-    if deposit := DATASETS[row["dataset"]].get("deposit"):
+    source = "the zip archive " * bool(row["archive_member"]) + " + ".join(row["url"].split())
+    cure = (
+        f"Get it from {source} or from someone's cache. Save it as {target}, or pass it as path=."
+    )
+    if is_gone(error) and (deposit := DATASETS[row["dataset"]].get("deposit")):
         cure += f' Or use the study\'s full data: set dataset = "{deposit}" in its chapter.'
     return cure
 
@@ -157,8 +123,16 @@ def download(name: str) -> list[Path]:
     """
     files = files_of(name)
     for target, row in files.items():
-        if not _matches(target, row["sha256"]):
-            _fetch(row, target)
+        registry, urls = {target.name: row["sha256"] or None}, {target.name: row["url"]}
+        cache = pooch.create(target.parent, "", registry=registry, urls=urls)
+        try:
+            cache.fetch(target.name, downloader=partial(_receive, row))
+        except UNREADABLE as error:
+            lack = "fails its checksum" if target.exists() else "is not in the cache"
+            raise InputError(
+                f"{target.name} {lack}, and downloading it failed: {why_failed(error)}. "
+                + _cure(row, target, error)
+            ) from error
     return list(files)
 
 
@@ -170,7 +144,10 @@ def is_cached(name: str) -> bool:
     >>> cl.datasets.is_cached("myoblasts")
     True
     """
-    return all(_matches(path, row["sha256"]) for path, row in files_of(name).items())
+    return all(
+        path.is_file() and pooch.hashes.hash_matches(str(path), row["sha256"] or None)
+        for path, row in files_of(name).items()
+    )
 
 
 def catalogue() -> pd.DataFrame:

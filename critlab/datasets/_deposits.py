@@ -1,45 +1,29 @@
 """The two papers' original data. These loaders have been run only on made-up files."""
 
-import gzip
-import re
 import tarfile
-from io import BytesIO
-from itertools import islice
+import tempfile
 from pathlib import Path
-from typing import Any
 
 import anndata
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
-from scipy.io import mmread
 
 from critlab.datasets._cache import DATASETS
 from critlab.datasets._loader import build, loader
 from critlab.datasets._pinned import LIVER_STAGES
 from critlab.errors import warn
 from critlab.gate import is_mitochondrial
+from critlab.reading import read
 
 MAX_MITOCHONDRIAL_SHARE = 0.15  # as in the SCTC paper
 GERM_CELLS = ["Spermatogonia", "Spermatocyte", "RoundSpermatid", "Elongating"]  # as deposited
-_TEN_X = re.compile(r"((?:.*/)?GSM\d+_Patient\d+_.+)_matrix\.mtx\.gz")
 
 
-def _read_sparse(file: Path, sep: str | None) -> AnnData:
-    """A large gzipped table with genes in rows, of which only a few rows are ever dense."""
-    genes, blocks = [], []
-    with gzip.open(file, "rt", encoding="utf-8") as text:
-        header = [cell.strip('"') for cell in text.readline().strip().split(sep)]
-        lines = (line.split(sep, 1) for line in text if not line.isspace())
-        while rows := list(islice(lines, 200)):
-            genes += [gene.strip('"') for gene, _ in rows]
-            values = np.loadtxt([row for _, row in rows], np.float32, delimiter=sep, ndmin=2)
-            blocks.append(sparse.csr_matrix(values))
-    counts = sparse.vstack(blocks).T
-    # R writes no heading above the gene names; other programs do.
-    cells = header[1:] if len(header) > counts.shape[0] else header
-    return build(counts, cells, genes)
+def _read_sparse(file: Path) -> AnnData:
+    found = read(file, genes_in="rows", annotations=[])
+    return build(sparse.csr_matrix(found.X), found.obs_names, found.var_names)
 
 
 def _stack(parts: dict[str, AnnData]) -> AnnData:
@@ -91,7 +75,7 @@ def gse90047(file: Path) -> AnnData:
 def gse113036(file: Path) -> AnnData:
     """Human pericyte to neuron, from the CCNE authors' workbook of cells in time order."""
     entry = DATASETS["gse113036"]
-    sheet = pd.read_excel(file, header=None, engine="openpyxl")
+    sheet = pd.read_excel(file, header=None, engine="calamine")
     numbers = sheet.apply(pd.to_numeric, errors="coerce")
     rows, columns = (numbers.notna().mean(axis=axis) > 0.5 for axis in (1, 0))
     values = numbers.loc[rows, columns]
@@ -111,21 +95,12 @@ def gse113036(file: Path) -> AnnData:
     )
 
 
-def _read_10x(archive: tarfile.TarFile, stem: str) -> AnnData:
-    """One sample, read inside the archive so that nothing is unpacked to disk."""
-
-    def member(name: str) -> Any:
-        return archive.extractfile(f"{stem}_{name}.gz")
-
-    barcodes, features = (
-        pd.read_csv(member(name), sep="\t", compression="gzip", header=None, na_filter=False)
-        for name in ("barcodes.tsv", "features.tsv")
-    )
-    counts = mmread(BytesIO(gzip.decompress(member("matrix.mtx").read()))).T
-    adata, sample = build(counts, barcodes[0], features[1]), Path(stem).name
+def _read_10x(matrix: Path) -> AnnData:
+    found, sample = read(matrix), matrix.name.removesuffix("_matrix.mtx.gz")
     _, patient, tissue, *_ = sample.split("_")
+    adata = build(found.X, found.obs_names, found.var_names)
     adata.obs = adata.obs.assign(stage=tissue, sample=sample, patient=patient, tissue=tissue)
-    adata.var["ensembl"] = list(features[0])
+    adata.var["ensembl"] = list(found.var["gene_ids"])
     return adata
 
 
@@ -136,9 +111,12 @@ def gse161277(file: Path) -> AnnData:
     ``obs`` has ``sample``, ``patient`` and ``tissue``. The stage is only the tissue: the paper's
     epithelial cells and six pseudotime clusters have to be derived.
     """
-    with tarfile.open(file) as archive:
-        stems = [m[1] for m in map(_TEN_X.fullmatch, archive.getnames()) if m]
-        return _stack({Path(stem).name: _read_10x(archive, stem) for stem in sorted(stems)})
+    with tarfile.open(file) as archive, tempfile.TemporaryDirectory() as folder:
+        for member in archive:  # no name in the archive is used as a path
+            if content := archive.extractfile(member):
+                Path(folder, Path(member.name).name).write_bytes(content.read())
+        samples = map(_read_10x, sorted(Path(folder).glob("GSM*_Patient*_matrix.mtx.gz")))
+        return _stack({sample.obs["sample"].iloc[0]: sample for sample in samples})
 
 
 @loader
@@ -169,13 +147,13 @@ def gse112294(*files: Path) -> AnnData:
         return build(source.X, source.obs_names, source.var_names, stage=stage)
     parts = {}
     for stage, file in zip(DATASETS["gse112294"]["stages"], files, strict=True):
-        parts[stage] = _read_sparse(file, ",")
+        parts[stage] = _read_sparse(file)
         parts[stage].obs["stage"] = stage
     return _stack(parts)
 
 
 def _germ_cells(counts: Path, attributes: Path) -> AnnData:
-    adata = _read_sparse(counts, None)
+    adata = _read_sparse(counts)
     types = pd.read_csv(attributes, sep=r"\s+").loc[adata.obs_names, "CellType"]
     stages = DATASETS["gse142585_human"]["stages"]
     types = types.map(dict(zip(GERM_CELLS, stages, strict=True)))

@@ -28,8 +28,8 @@ RETRIES = _Retry(
 def save(url: str, file: BinaryIO) -> None:
     """Add what is at `url` to the end of `file`."""
     with requests.Session() as session:
-        session.mount("http://", HTTPAdapter(max_retries=RETRIES))
-        session.mount("https://", HTTPAdapter(max_retries=RETRIES))
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, HTTPAdapter(max_retries=RETRIES))
         response = session.get(url, stream=True, timeout=30)
         response.raise_for_status()
         size = int(response.headers.get("Content-Length", 0))
@@ -53,4 +53,6 @@ def why_failed(error: Exception) -> str:
         return "the connection broke, so try again"
     if _status(error) in BUSY:
         return "the server is busy, so try again later"
+    if "does not match the known hash" in str(error):
+        return "its checksum is wrong"
     return "its host has removed it" if is_gone(error) else str(error)

@@ -135,7 +135,7 @@ def loader(parse: Callable[..., AnnData]) -> Loader:
         files = download(name) if path is None else _own_files(name, Path(path).expanduser())
         try:
             adata = parse(*files)
-        except (*UNREADABLE, NotImplementedError) as error:  # the last is rdata's word for it
+        except (*UNREADABLE, NotImplementedError, AttributeError) as error:  # two are of R files
             where = files[0] if len(files) == 1 else files[0].parent
             raise InputError(
                 f"{where} cannot be read as {name} ({type(error).__name__}: {error}). "

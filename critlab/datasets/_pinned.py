@@ -8,26 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData, read_h5ad
-from scipy import sparse
 
 from critlab.datasets._loader import build, loader
 from critlab.gate import symbol_of_date
+from critlab.reading import read
+from critlab.reading._r_objects import Matrix, r_objects
 
 LIVER_STAGES = {"ipsc": "iPSC", "de": "DE", "he": "HE", "ih": "IH", "mh": "MH"}
 
 
-def _read_r(file: Path) -> dict[str, Any]:
-    import rdata
-
-    with warnings.catch_warnings():
-        # rdata announces every R class that it hands over as plain attributes, as we want it.
-        warnings.filterwarnings("ignore", "Missing constructor|Unknown file type")
-        return rdata.read_rda(file)
-
-
-def _cells_by_genes(matrix: Any) -> sparse.csr_matrix:
-    """R's genes-by-cells dgCMatrix stores the same three arrays as its transpose in CSR."""
-    return sparse.csr_matrix((matrix.x, matrix.i, matrix.p), shape=tuple(matrix.Dim[::-1]))
+def _from_matrix(matrix: Matrix, **obs: Any) -> AnnData:
+    return build(matrix.values.T, matrix.columns, matrix.rows, **obs)
 
 
 def _genes_in_rows(table: pd.DataFrame, **obs: Any) -> AnnData:
@@ -141,51 +132,47 @@ def larry2020(file: Path) -> AnnData:
 @loader
 def treutlein2014(file: Path) -> AnnData:
     """Mouse lung, the alveolar type 2 lineage from E14.5 to adult: log FPKM of 3,198 genes."""
-    sce = _read_r(file)["sce"]
-    cells = sce.colData.listData
-    return _genes_in_rows(
-        sce.assays.data.listData["logFPKM"].to_pandas(),
-        stage=[age if age == "Adult" else f"E{age}" for age in cells["age"]],
-        cell_type=map(str, cells["putative_cell_type"]),
-    )
+    found = read(file)
+    stage = [age if age == "Adult" else f"E{age}" for age in found.obs["age"]]
+    types = map(str, found.obs["putative_cell_type"])
+    return build(found.X, found.obs_names, found.var_names, stage=stage, cell_type=types)
 
 
 @loader
 def camp2015(file: Path) -> AnnData:
     """Human fetal cortex: counts. Stages are cell types, from apical progenitor to neuron."""
-    camp = _read_r(file)["camp"]
+    camp = r_objects(file)
     types = [str(label) for label in camp["cell.info"]["cell.type"]]
     stage = [label[:2] for label in types]  # AP1 and AP2 become AP; N1 to N3 stay apart
-    return _genes_in_rows(camp["counts"].to_pandas().T, stage=stage, cell_type=types)
+    return build(*camp["counts"], stage=stage, cell_type=types)
 
 
 @loader
 def pancreas2019(file: Path) -> AnnData:
     """Mouse endocrine pancreas: spliced UMI counts. Stages are clusters, from duct to endocrine."""
-    pancreas = _read_r(file)["pancreas"]
+    pancreas = r_objects(file)
     types = [str(label) for label in pancreas["clusters"]]
     stage = ["Endocrine" if t in ("Alpha", "Beta", "Delta", "Epsilon") else t for t in types]
-    return _genes_in_rows(pancreas["spliced"].to_pandas(), stage=stage, cell_type=types)
+    return _from_matrix(pancreas["spliced"], stage=stage, cell_type=types)
 
 
 @loader
 def colorectal(file: Path) -> AnnData:
     """Normal and tumour colorectal epithelium: log-normalised, 4,210 mostly metabolic genes."""
-    objects = _read_r(file)
-    genes, cells = objects["crc_expr"].Dimnames
-    types = objects["crc_meta"].loc[cells, "cell_type"].astype(str)
+    found = read(file)
+    types = found.obs["cell_type"].astype(str)
     stage = types.map({"Normal Epithelial": "Normal", "Tumor Epithelial": "Tumour"})
-    adata = build(_cells_by_genes(objects["crc_expr"]), cells, genes, stage=stage, cell_type=types)
+    adata = build(found.X, found.obs_names, found.var_names, stage=stage, cell_type=types)
     return adata[stage.notna().to_numpy()].copy()
 
 
 @loader
 def testis_mouse(file: Path) -> AnnData:
     """Mouse spermatogenesis: counts of the 396 genes of chromosome 12, by Ensembl id."""
-    sites = _read_r(file)["scPACds"]
+    sites = r_objects(file)["scPACds"]
     # An intergenic poly(A) site is annotated with a nearby gene, to which it does not belong.
     genic = (sites.anno["ftr"] != "intergenic").to_numpy(dtype=bool)
-    counts = pd.DataFrame(_cells_by_genes(sites.counts).T.toarray(), columns=sites.colData.index)
+    counts = pd.DataFrame(sites.counts.values.toarray(), columns=sites.colData.index)
     by_gene = counts[genic].groupby(sites.anno["gene"].to_numpy(dtype=str)[genic]).sum()
     return _genes_in_rows(by_gene, stage=sites.colData["celltype"])
 
@@ -201,7 +188,7 @@ def _symbol_of_days(gene: str) -> str:
 @loader
 def yan2013(file: Path) -> AnnData:
     """Human embryos from oocyte to blastocyst: RPKM."""
-    table = _read_r(file)["yan"].rename(index=_symbol_of_days)
+    table = r_objects(file)["yan"].rename(index=_symbol_of_days)
     # The file's own annotation calls the oocytes zygotes, so the stage comes from the cell's name.
     stages = {"Oocyte": "oocyte", "Zygote": "zygote", "Morulae": "morula", "Late": "blastocyst"}
     stages |= {f"X{n}": f"{n}-cell" for n in (2, 4, 8)}
@@ -217,14 +204,13 @@ def _embryo_stage(label: str) -> str:
 @loader
 def deng2014(file: Path) -> AnnData:
     """Mouse embryos from zygote to late blastocyst: counts of 72 of the study's cells."""
-    table = _read_r(file)["esc_mat"].to_pandas()
-    return _genes_in_rows(table, stage=[_embryo_stage(cell.split("_")[0]) for cell in table])
+    counts = r_objects(file)["esc_mat"]
+    return _from_matrix(counts, stage=[_embryo_stage(c.split("_")[0]) for c in counts.columns])
 
 
 @loader
 def goolam2016(file: Path) -> AnnData:
     """Mouse embryos from two cells to blastocyst: counts by Ensembl id, without the spike-ins."""
-    goolam = _read_r(file)["Goolam"]
-    table = goolam["data"].to_pandas()
-    genes = ~table.index.str.startswith("ERCC")
-    return _genes_in_rows(table[genes], stage=map(_embryo_stage, goolam["label"]))
+    goolam = r_objects(file)
+    adata = _from_matrix(goolam["data"], stage=map(_embryo_stage, goolam["label"]))
+    return adata[:, ~adata.var_names.str.startswith("ERCC")].copy()

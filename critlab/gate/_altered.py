@@ -1,14 +1,15 @@
 """Signs that values were altered in a way that their scale does not tell."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
 from critlab.errors import InputError, examples
-from critlab.gate._matrix import Matrix
-from critlab.gate._scale import LARGEST_LOG_TPM, Survey, common_total
+from critlab.gate._matrix import Matrix, as_csr
+from critlab.gate._scale import LARGEST_LOG_TPM, Survey, common_total, find_counts, judge, survey
 
 # All our judgement. None of the book's datasets shows any of these signs.
 FEWEST_CELLS = 0.02  # the share on another scale that is more than a few odd cells
@@ -17,6 +18,7 @@ RANK = 30  # a cell's largest value is compared with the one of this rank
 EVEN_TOTALS, BEYOND_SAMPLING = 0.9, 1.5
 WELL_DETECTED, FEWEST_EXPECTED, FEW_CELLS = 0.25, 8, 3
 MOST_ZEROS, LEAST_NOISE = 0.1, 0.01
+COMPATIBLE = [{"normalised counts", "counts"}, {"normalised counts", "TPM or the like"}]
 
 
 def check_one_scale(seen: Survey, obs: pd.DataFrame) -> None:
@@ -41,17 +43,58 @@ def check_one_scale(seen: Survey, obs: pd.DataFrame) -> None:
     )
 
 
-def check_one_logarithm(matrix: Matrix, seen: Survey, samples: dict[str, np.ndarray]) -> None:
-    """Refuse samples that were logged to different bases, or normalised to different totals."""
-    groups = [cells[:20] for cells in samples.values()]
-    found = matrix.gather(lambda _, block: common_total(block), groups, seen.detected)
-    pairs = zip(samples, found, strict=True)
-    logs = {name: base * np.log(total) for name, (base, total) in pairs if base}
-    if logs and max(logs.values()) > 1.1 * min(logs.values()):
+class Scale(NamedTuple):
+    """What one file's or sample's values are."""
+
+    kind: str
+    log_base: float = 0  # ln of it, if the values show it
+    total: float = 0  # that every cell has before the logarithm, if there is one
+    has_counts: bool = False
+
+    def __str__(self) -> str:
+        base = f" to base {np.exp(self.log_base):.3g}" * bool(self.log_base)
+        return self.kind + base + f" of totals of {self.total:,.0f}" * bool(self.total)
+
+
+def scale_of(array: Any, is_logged: bool = False) -> Scale | None:
+    """Judged from up to 200 cells. None if they have too few values to show it."""
+    rows = as_csr(array[:: 1 + (array.shape[0] - 1) // 200]).astype(float)
+    if rows.nnz < 100 or not np.isfinite(rows.data).all():
+        return None
+    seen = survey(sample := Matrix(rows))
+    if seen.smallest < 0:
+        return Scale("logarithms" if is_logged else "scaled values")
+    scale = "log" if is_logged else judge(sample, seen, False)
+    counts = find_counts(sample, seen, scale == "log")
+    if scale == "log":
+        log_base, total = common_total(rows)
+        log_base = log_base or (counts.log_base if counts else 0)
+        return Scale("logarithms", log_base, float(f"{total:.2g}"), bool(counts))
+    if np.mean(rows.data % 1 == 0) > 0.5:  # reads that fit several genes are shared between them
+        return Scale("counts")
+    return Scale("normalised counts" if counts else "TPM or the like")
+
+
+def list_scales(scales: Mapping[str, Scale | None]) -> str:
+    known = pd.Series({label: str(scale) for label, scale in scales.items() if scale})
+    groups = known.groupby(known, sort=False).groups
+    return "; ".join(f"{examples(labels, 3)}: {scale}" for scale, labels in groups.items())
+
+
+def check_same_scale(scales: Mapping[str, Scale | None], subject: str) -> None:
+    """Refuse files or samples whose scales would pass for a difference between stages."""
+    known = [scale for scale in scales.values() if scale]
+    kinds, totals = {scale.kind for scale in known}, [s.total for s in known if s.total] or [1]
+    # Stage detectors go back to the counts where they can, and then the total matters less.
+    furthest = 10 if all(scale.has_counts for scale in known) else 2.5
+    if (
+        (len(kinds) > 1 and kinds not in COMPATIBLE)
+        or len({scale.log_base for scale in known} - {0}) > 1
+        or max(totals) >= furthest * min(totals)
+    ):
         raise InputError(
-            f"The cells are on different scales: {min(logs, key=logs.__getitem__)!r} and "
-            f"{max(logs, key=logs.__getitem__)!r} differ in the base of the logarithm or in the "
-            "total before it. Join the samples as counts, or all normalised in one way."
+            f"{subject} are on different scales ({list_scales(scales)}), which would look like a "
+            "difference between stages. Give the raw counts in all of them, or normalise all alike."
         )
 
 
@@ -60,7 +103,10 @@ def lacks_long_tail(block: sparse.csr_array, logged: bool) -> bool:
     if block.nnz == np.prod(block.shape):  # no sequencing data, so nothing is known of the tail
         return False
     if logged:
-        block = (block * (common_total(block)[0] or 1)).expm1()
+        log_base, _ = common_total(block)
+        if not log_base and block.max() > np.log2(1 + LARGEST_LOG_TPM):
+            return False  # too large to be the logarithm of a logarithm
+        block = (block * (log_base or 1)).expm1()
     cells = [np.sort(v) for v in np.split(block.data, block.indptr[1:-1]) if len(v) > 2 * RANK]
     if not cells:
         return False

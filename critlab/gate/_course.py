@@ -210,8 +210,12 @@ def _comparable(
             )
         return values, notes
     if values.scale == "log":
-        by_stage = dict(zip(names.tolist(), groups, strict=True))
-        _altered.check_one_logarithm(values.matrix, values.survey, by_stage)
+        few = [cells[:20] for cells in groups]
+        scales = values.matrix.gather(lambda _, b: _altered.scale_of(b, True), few, values.detected)
+        labelled = (
+            f"{stages[s.stage]}" + f", batch {s.batch + 1}" * bool(s.batch) for s in samples
+        )
+        _altered.check_same_scale(dict(zip(labelled, scales, strict=True)), "The cells")
     rows = some_rows(values.matrix, values.detected)
     if _altered.is_imputed(rows if values.scale == "log" else rows.log1p()):
         raise InputError(

@@ -296,10 +296,16 @@ def _shown(var: pd.DataFrame, source: pd.DataFrame, is_gene: np.ndarray) -> np.n
 
 def _judged(adata: AnnData, values: Matrix, seen: _scale.Survey, marked_log: bool) -> str:
     """The scale, unless the values show that neither would be right."""
-    if seen.whole or values.shape[1] <= _scale.PANEL:
-        return _scale.judge(values, seen, marked_log)
-    _altered.check_one_scale(seen, adata.obs)
-    scale = _scale.judge(values, seen, marked_log)
+    is_plain = seen.whole or values.shape[1] <= _scale.PANEL
+    if not is_plain:
+        _altered.check_one_scale(seen, adata.obs)
+    if not (scale := _scale.judge(values, seen, marked_log)):
+        raise InputError(
+            f"Cannot tell whether the values are logged: they are not whole numbers, and reach "
+            f"only {seen.largest:.3g}. Pass scale='linear' or scale='log' (--scale)."
+        )
+    if is_plain:
+        return scale
     logged, rows = scale == "log", _scale.some_rows(values, seen.detected)
     if _altered.lacks_long_tail(rows, logged) and not _scale.find_counts(values, seen, logged):
         raise InputError(

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from critlab.errors import InputError, examples
-from critlab.gate._stages import column, label_of
+from critlab.gate._stages import column, label_of, match_label
 
 
 def _table(adata: AnnData, key: str | None) -> pd.DataFrame:
@@ -23,16 +23,14 @@ def _table(adata: AnnData, key: str | None) -> pd.DataFrame:
         return pd.get_dummies(column(adata, key))
     if isinstance(weights := adata.obsm[key], pd.DataFrame):
         return weights
-    # A bare array. Palantir keeps its names in uns, and CellRank as those of its terminal states.
-    names = adata.uns.get(f"{key}_columns", range(weights.shape[1]))
-    if (states := key.replace("lineages_", "term_states_")) in adata.obs:
-        names = adata.obs[states].cat.categories
-    if len(names) != weights.shape[1]:
-        raise InputError(
-            f"obsm[{key!r}] has {weights.shape[1]} fates, but only {examples(names)} are named, as "
-            "after a subset. Make it a DataFrame with a column for each fate, before subsetting."
-        )
-    return pd.DataFrame(np.asarray(weights), columns=names)
+    names = getattr(weights, "names", adata.uns.get(f"{key}_columns"))  # CellRank's; Palantir's
+    table = pd.DataFrame(np.asarray(weights), columns=names)
+    if names is None and (states := key.replace("lineages_", "term_states_")) in adata.obs:
+        # In a file CellRank's columns have lost their names, and need not be in the order of its
+        # terminal states. But it gives the cells of a state exactly 1 for their own fate.
+        is_own = table.eq(1).groupby(column(adata, states), observed=True).all()
+        table.columns = [", ".join(is_own.index[is_own[fate]]) or "?" for fate in table]
+    return table
 
 
 def fate_weights(adata: AnnData, fates: Sequence[str] | None, key: str | None) -> np.ndarray | None:
@@ -40,10 +38,11 @@ def fate_weights(adata: AnnData, fates: Sequence[str] | None, key: str | None) -
     if fates is None and key is None:
         return None
     table = _table(adata, key).rename(columns=label_of)
-    wanted = [] if fates is None else [label_of(fate) for fate in fates]
-    if len(wanted) != 2 or len(table.columns.intersection(wanted)) != 2:
+    wanted = [] if fates is None else [match_label(fate, table.columns) for fate in fates]
+    if len(set(wanted)) != 2 or len(wanted) != 2 or table.columns.isin(wanted).sum() != 2:
         raise InputError(
             f"fates (--fates) must name two of {examples(table, 20)}. For the fates of a table in "
-            "obsm or of a column of labels, add fate_key= (--fate-key)."
+            "obsm or of a column of labels, add fate_key= (--fate-key). A '?' is a fate of "
+            "CellRank's whose terminal cells were removed, so that its name is not known."
         )
     return np.nan_to_num(table[wanted].to_numpy(float))

@@ -11,7 +11,7 @@ from critlab.gate._genes import SYMBOL_COLUMNS, detect_species, symbols
 LARGEST_SELECTION, FEWEST_RIBOSOMAL = 5000, 40
 _RIBOSOMAL = re.compile(r"rp[ls]-?\d+[a-z]?", re.IGNORECASE)
 
-_TYPE_COLUMNS = ("feature_types", "feature_type", "feature_biotype", "modality", "assay")
+TYPE_COLUMNS = ("feature_types", "feature_type", "feature_biotype", "modality", "assay")
 _GENE_TYPES = "gene expression|gex|rna|mrna|gene"
 _OTHER_TYPES = (
     r".* capture|antibody|adt|protein|protein expression|hto|hashtag|crispr|guide|peaks?|atac"
@@ -41,7 +41,7 @@ def is_gene(var: pd.DataFrame) -> np.ndarray:
     does. A matrix that holds nothing else was chosen on purpose, and is kept whole.
     """
     other = np.zeros(len(var), bool)
-    for column in var.columns.intersection(_TYPE_COLUMNS):
+    for column in var.columns.intersection(TYPE_COLUMNS):
         kinds = var[column].astype(object).fillna("").astype(str).str.strip().str.casefold()
         other |= kinds.str.fullmatch(_OTHER_TYPES).to_numpy(bool)
         if kinds.eq("gene expression").any():  # 10x's word, beside which any other is no gene

@@ -1,10 +1,7 @@
 """The background network, cut down to the genes that were measured."""
 
-import csv
 import zlib
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -17,7 +14,6 @@ from critlab.errors import InputError, choose, examples
 from critlab.gate._genes import detect_species, match_genes
 
 OWN_NETWORK = "given by the user"
-_AS_TEXT: dict[str, Any] = {"dtype": str, "keep_default_na": False, "encoding": "utf-8-sig"}
 
 
 @dataclass(frozen=True)
@@ -32,28 +28,14 @@ class Network:
         return zlib.crc32("\t".join(self.genes).encode() + self.edges.astype("<i8").tobytes())
 
 
-def _read_edges(path: Path) -> pd.DataFrame:
-    if not path.is_file():
-        raise InputError(f"The network file {str(path)!r} does not exist.")
-    # A header row becomes an edge between two names that match no gene, which does no harm.
-    try:
-        return pd.read_csv(path, sep=None, engine="python", header=None, **_AS_TEXT)
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"Cannot read the network in {path.name!r}: {error}") from error
-
-
 def _are_row_numbers(column: pd.Series) -> bool:
     """R and pandas write them by default."""
-    return bool(
-        pd.to_numeric(column, errors="coerce").diff().iloc[1:].eq(1).all() and len(column) > 1
-    )
+    return len(column) > 1 and pd.to_numeric(column, errors="coerce").diff()[1:].eq(1).all()
 
 
 def edge_list(given: Any) -> np.ndarray:
-    if isinstance(given, str | PathLike):
-        given = _read_edges(Path(given))
     table = pd.DataFrame(list(given.edges()) if isinstance(given, nx.Graph) else given)
-    if table.shape[1] > 2 and _are_row_numbers(table.iloc[1:, 0]):
+    if table.shape[1] > 2 and _are_row_numbers(table.iloc[:, 0]):
         table = table.iloc[:, 1:]
     if table.shape[1] < 2 or table.empty:
         raise InputError("The network needs two columns of gene names, with one edge to a row.")
@@ -63,7 +45,7 @@ def edge_list(given: Any) -> np.ndarray:
 def network(
     var: pd.DataFrame, given: Any = None, species: str | None = None, use: Any = True
 ) -> Network:
-    """Match a graph, a table, a file or the bundled network to the genes for which `use` holds."""
+    """Match a graph, a table or the bundled network to the genes for which `use` holds."""
     name = OWN_NETWORK
     if given is None:
         choose("species", species, [None, *SPECIES])

@@ -7,7 +7,6 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from critlab.errors import InputError
 from critlab.gate._matrix import Matrix
 
 PANEL = 100  # genes. The total of so few is biology, not depth, so it is left alone.
@@ -187,16 +186,18 @@ def find_counts(matrix: Matrix, seen: Survey, logged: bool) -> Counts | None:
     return None
 
 
-def judge(matrix: Matrix, seen: Survey, marked_log: bool) -> str:
-    """Returns "linear" or "log". A mark counts only where the values leave it open.
-
-    No mark says "linear": logging the values would not remove it.
-    """
+def judge(matrix: Matrix, seen: Survey, marked_log: bool) -> str | None:
+    """Returns "linear" or "log", or None if the values leave it open and nothing marks them."""
     if seen.whole or seen.largest > LARGEST_LOGARITHM:
         return "linear"
-    totals = seen.totals[seen.detected > 0]
-    if len(totals) > 2 and np.ptp(totals) < 1e-3 * totals.mean():
-        return "linear"  # normalised to one total, which taking logarithms would have undone
+    totals, tops = seen.totals[seen.detected > 0], seen.cell_largest[seen.detected > 0]
+    # Taking logarithms undoes a common total, unless their quantiles were then made equal.
+    if (
+        len(totals) > 2
+        and np.ptp(totals) < 1e-3 * totals.mean()
+        and np.ptp(tops) > 0.01 * tops.mean()
+    ):
+        return "linear"
     # Linear expression has a long tail, which the logarithm removes.
     tail = seen.largest / (totals.sum() / seen.detected.sum())
     looks_logged = tail < LONG_TAIL and seen.largest < LARGEST_LOG_TPM
@@ -207,7 +208,4 @@ def judge(matrix: Matrix, seen: Survey, marked_log: bool) -> str:
         return "linear" if as_linear else "log"
     if looks_logged or marked_log or common_total(some_rows(matrix, seen.detected))[0]:
         return "log"
-    raise InputError(
-        f"Cannot tell whether the values are logged: they are not whole numbers, reach only "
-        f"{seen.largest:.3g}, and have a long tail. Pass scale='linear' or scale='log' (--scale)."
-    )
+    return None

@@ -1,17 +1,18 @@
 """Stage labels, put in time order."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from critlab.errors import InputError, examples
+from critlab.errors import InputError, choose, examples
 
 # Our choice: more labels than this, or over ten with hardly a cell each, are a continuous time.
 MOST_LABELS = 60
+MISSING_IN_R = -(2**31)  # its NA, once stored as a plain integer
 _HOURS = {
     word: hours
     for words, hours in {
@@ -31,7 +32,8 @@ _ORIGINS |= {unit: unit for unit in ("dpc", "gw", "div")}
 _COUNTERS = "e p t tp time timepoint s stage step hh cs ts m cell cells ss somite somites"
 _TIME = re.compile(
     r"(?P<words>(?:[a-z]+[ _-]+)*?)(?P<before>[a-z]*)[ _=]*(?P<minus>-?)"
-    r"(?P<number>\d+(?:\.\d+|,\d\d?)?(?:e[-+]\d+)?)[ _-]*(?P<after>[a-z]*)"
+    # A file's name may spell E9.5 as E9_5 or E9p5. Only quarters count: d9_2 is a replicate.
+    r"(?P<number>\d+(?:\.\d+|,\d\d?|[_p](?:0|[27]?5))?(?:e[-+]\d+)?)[ _-]*(?P<after>[a-z]*)"
 )
 
 
@@ -47,6 +49,19 @@ def label_of(value: object) -> str:
     return text.removesuffix(".0") if isinstance(value, float | np.floating) else text
 
 
+def match_label(value: object, labels: Iterable[str]) -> str:
+    """The label that the user means: 3, 3.0 and "3.0" all find the stage 3."""
+    label, known = label_of(value), pd.Index(labels)
+    same = known[pd.to_numeric(known, errors="coerce") == pd.to_numeric(label, errors="coerce")]
+    return same[0] if label not in known and len(same) == 1 else label
+
+
+def find_label(option: str, value: object, labels: Iterable[str]) -> str:
+    """The same, but it must be there."""
+    choose(option, label := match_label(value, labels), list(labels))
+    return label
+
+
 def column(adata: AnnData, key: str) -> pd.Categorical:
     """A column of `obs` as text labels; blanks are missing."""
     if key not in adata.obs:
@@ -55,8 +70,9 @@ def column(adata: AnnData, key: str) -> pd.Categorical:
         )
     values = pd.Categorical(adata.obs[key]).remove_unused_categories()
     labels = [label_of(value) for value in values.categories.to_numpy()]
-    per_cell = np.array([label or None for label in labels] + [None], dtype=object)[values.codes]
-    return pd.Categorical(per_cell, list(dict.fromkeys(filter(None, labels))), values.ordered)
+    known = [label for label in dict.fromkeys(labels) if label not in ("", str(MISSING_IN_R))]
+    codes = np.append(pd.Index(known).get_indexer(labels), -1)[values.codes]
+    return pd.Categorical.from_codes(codes, known, values.ordered)
 
 
 def times_of(adata: AnnData, key: str) -> np.ndarray:
@@ -65,7 +81,7 @@ def times_of(adata: AnnData, key: str) -> np.ndarray:
     times = pd.to_numeric(pd.Series(adata.obs[key].to_numpy()), errors="coerce").astype(float)
     if times.isna().all() or (times.isna() & pd.notna(labels)).any():
         raise InputError(f"{key!r} must hold numbers; it has {examples(labels.categories)}.")
-    return times.where(np.isfinite(times)).to_numpy()
+    return times.where(np.isfinite(times) & pd.notna(labels)).to_numpy()
 
 
 def _times(labels: Sequence[str]) -> list[float] | None:
@@ -76,9 +92,8 @@ def _times(labels: Sequence[str]) -> list[float] | None:
     # "day-1, day-3" use a hyphen; "d-1, d0, d1" use a minus.
     hyphens = all(m["before"] and m["minus"] for m in matches)
     signs = ["" if hyphens else m["minus"] for m in matches]
-    numbers = [
-        float(sign + m["number"].replace(",", ".")) for sign, m in zip(signs, matches, strict=True)
-    ]
+    spelt = (re.sub("[,_p]", ".", m["number"]) for m in matches)
+    numbers = [float(sign + number) for sign, number in zip(signs, spelt, strict=True)]
     units = [m["after"] or m["before"] for m in matches]
     # Other words must be the same throughout: "pre 2d" is not later than "post 1d".
     if len({(m["words"] + m["before"] * bool(m["after"])).strip(" _-") for m in matches}) > 1:
@@ -123,7 +138,8 @@ def _time_order(key: str, values: pd.Categorical, is_loaded: bool) -> list[str]:
         doubt = ", and their categories are only in alphabetical order" * bool(values.ordered)
         raise InputError(
             f"The stages in {key!r} ({examples(labels, 8)}) carry no time order on one "
-            f"clock{doubt}. List them from first to last with order=[...] (--order)."
+            f"clock{doubt}. List them from first to last with order=[...] (--order). If some are no "
+            "stages, such as Doublet, leave those labels blank or remove the cells (--select)."
         )
     if len(labels) > MOST_LABELS or len(labels) > 10 and values.value_counts().median() < 3:
         raise InputError(
@@ -147,7 +163,7 @@ def stages(adata: AnnData, key: str, order: Sequence[object] | None = None) -> S
         is_loaded = key == "stage" and "dataset" in adata.uns.get("critlab", {})
         labels = _time_order(key, values, is_loaded)
     else:
-        labels = [label_of(label) for label in order]
+        labels = [match_label(label, values.categories) for label in order]
         if sorted(labels) != sorted(values.categories):
             raise InputError(
                 f"order must name each stage of {key!r} once: {examples(values.categories, 30)}; "

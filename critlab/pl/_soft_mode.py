@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from critlab import _results, gate
 from critlab.errors import InputError, choose
+from critlab.gate import find_label
 from critlab.pl._style import COLOURS, VERDICTS, axes, plain, stage_ticks
 
 
@@ -54,8 +55,8 @@ def soft_mode(
         event = result["leading"]
     if event is None:
         ranked = table.dropna(subset="score").sort_values(["critical", "score"]).index
-        stage = ranked[-1] if stage is None else str(stage)
-        choose("stage", stage, table.index.intersection(ranked).tolist())
+        stage = ranked[-1] if stage is None else stage
+        stage = find_label("stage", stage, table.index.intersection(ranked))
         cells, genes, column = key, f"{key}_loading", table.index.get_loc(stage)
     else:
         choose("event", event, events.index.tolist())

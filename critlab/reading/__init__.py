@@ -1,16 +1,12 @@
 """Read a researcher's own files."""
 
-import codecs
 import warnings
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from anndata import AnnData
-from tqdm import tqdm
 
 from critlab.errors import InputError, choose, examples
 from critlab.reading import _join, _labels, _measures
@@ -45,15 +41,15 @@ def read(
     Parameters
     ----------
     path
-        An ``.h5ad`` file, a zarr store, an ``.mtx`` file or its folder, a 10x ``.h5`` file, a text
-        table or an ``.xlsx`` workbook; files may be gzipped. For one file per stage, a mapping
-        from stage to file, or a list of files whose names differ by the stage. For one file per
-        cell, as from STAR, HTSeq or RSEM, a list of them.
+        An ``.h5ad`` file, a zarr store, an ``.mtx`` file or its folder, a 10x ``.h5`` file, R's
+        ``.rds`` or ``.rda``, a text table or an ``.xlsx`` workbook; files may be gzipped. For one
+        file per stage, a mapping from stage to file, or a list of files whose names differ by the
+        stage. For one file per cell, as from STAR, HTSeq or RSEM, a list of them.
     obs
         A table with a row for each cell, matched by cell name.
     stage_pattern
         A regular expression whose first group, or whole match, is the stage in each cell's name.
-        With several files it is applied to their labels instead, which pools replicates.
+        With several files it is applied to their names instead, which pools replicates.
     genes_in
         ``"rows"`` or ``"columns"``. By default the gene names, `obs` or the header decide.
     gene_column
@@ -62,7 +58,7 @@ def read(
         Columns or rows of numbers that are not expression. Those that hold text, or have a usual
         name such as ``time`` or ``Length``, need not be listed.
     sheet
-        The worksheet to read, if the workbook has several.
+        The worksheet, or the object in a file of R's, to read if there are several.
     decimal
         ``"."`` or ``","``. By default the numbers decide.
     encoding
@@ -93,98 +89,48 @@ def read(
     a_d0   0.0   7.0    d0
     b_d2   2.5   1.0    d2
     """
-    if genes_in is not None:
-        choose("genes_in", genes_in, ("rows", "columns"))
-    if decimal is not None:
-        choose("decimal", decimal, (".", ","))
-    try:
-        codecs.lookup(encoding)
-    except LookupError as error:
-        raise InputError(f"encoding (--encoding) {encoding!r} is not known. Try cp1252.") from error
-    if isinstance(annotations, str):
-        annotations = [annotations]
+    choose("genes_in", genes_in, ("rows", "columns", None))
+    choose("decimal", decimal, (".", ",", None))
+    annotations = [annotations] if isinstance(annotations, str) else annotations
     limit = half_of_the_memory() if max_gb is None else max_gb
     options = Options(genes_in, gene_column, annotations, sheet, decimal, encoding, limit, on_disk)
     files = _files(path)
     if on_disk and [file.suffix.lower() for file in files.values()] != [".h5ad"]:
         raise InputError("Only a single .h5ad file can stay on disk. Leave out on_disk=.")
-    table = None
-    if obs is not None:
-        source = obs if isinstance(obs, pd.DataFrame) else Path(obs).expanduser()
-        same_book = isinstance(source, Path) and source in files.values()
-        table = _labels.CellTable(source, options, sheet if same_book else None)
-
+    if table := None if obs is None else _labels.cell_table(obs, options):
+        options.cells = table.entries()
     with warnings.catch_warnings():
         # Repeated genes are merged when they are analysed; repeated cells are dealt with below.
         warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")
-        parts = _read_each(files, options, table.entries() if table else set())
-        if "" in parts:
-            adata = parts[""]
+        if "" in files:
+            adata = read_one(files[""], options)
         else:
-            adata = _join.stack(parts, options)
-            sizes = [part.n_obs for part in parts.values()]
-            columns = {"file": list(parts)}
-            lack_stages = max(sizes) > 1 and any("stage" not in p.obs for p in parts.values())
-            if stage_pattern:
-                columns["stage"] = _labels.stages_in(list(parts), stage_pattern)
-            elif isinstance(path, Mapping) or lack_stages:
-                columns["stage"] = list(parts)
-            for title, values in columns.items():
-                _labels.set_column(adata, title, pd.Categorical(np.repeat(values, sizes)), options)
+            adata = _join.read_several(files, options, stage_pattern, isinstance(path, Mapping))
         if options.measures:
             _measures.finish(adata, options)
         if table:
             table.join(adata, options)
-        if stage_pattern and "" in parts:
+        if stage_pattern and "" in files:
             stages = _labels.stages_in(list(adata.obs_names), stage_pattern)
             _labels.set_column(adata, "stage", pd.Categorical(stages), options)
     if len(repeated := adata.obs_names[adata.obs_names.duplicated()].unique()):
         options.warn(f"Repeated cell names were numbered to tell them apart: {examples(repeated)}.")
         adata.obs_names_make_unique()
     if options.notes:
-        adata.uns.setdefault("critlab", {})["reading"] = _merged(options.notes, files)
+        adata.uns.setdefault("critlab", {})["reading"] = list(dict.fromkeys(options.notes))
     return adata
-
-
-def _read_each(files: dict[str, Path], options: Options, cells: set[str]) -> dict[str, AnnData]:
-    parts: dict[str, AnnData] = {}
-    for label in tqdm(files, "Reading", leave=False, delay=2, disable=len(files) == 1 or None):
-        part = parts[label] = read_one(files[label], options, cells)
-        first = next(iter(parts.values()))
-        options.held += 2 * part.__sizeof__()  # stacking makes a copy
-        if part is not first and part.var.equals(first.var):
-            # A file to each cell would otherwise hold the genes' names a thousand times.
-            options.held -= 2 * part.var.__sizeof__()
-            part.var = first.var.copy(deep=False)
-    return parts
-
-
-def _merged(notes: list[str], files: dict[str, Path]) -> list[str]:
-    """The notes, with one for all the files of which the same is said."""
-    names = {file.name for file in files.values()}.union(_measures.FILES_IN_A_FOLDER)
-    alike = defaultdict(list)
-    for note in notes:
-        name, _, said = note.partition(": ")
-        alike[said if name in names else note].append(note)
-    return [
-        first.replace(": ", f" and {len(others)} more: ", 1) if others else first
-        for first, *others in alike.values()
-    ]
 
 
 def _files(path: File | Sequence[File] | Mapping[str, File]) -> dict[str, Path]:
     """The files by their labels; a file on its own has the label ""."""
     given = [path] if isinstance(path, str | PathLike) else path
-    files = [
-        Path(file).expanduser()
-        for file in (given.values() if isinstance(given, Mapping) else given)
-    ]
-    if not isinstance(given, Mapping):
-        files = [file for file in files if not is_litter(file)] or files
+    listed = given.values() if isinstance(given, Mapping) else given
+    files = [Path(file).expanduser() for file in listed]
     if not files or len({file.resolve() for file in files}) < len(files):
         raise InputError(f"Give at least one file, and each only once; got {examples(files)}.")
     if isinstance(given, Mapping):
         if "" in given:
             raise InputError("A stage in the mapping from stage to file has an empty name.")
         return dict(zip(map(str, given), files, strict=True))
+    files = [file for file in files if not is_litter(file)] or files
     return dict(zip(_labels.file_labels(files) if len(files) > 1 else [""], files, strict=True))

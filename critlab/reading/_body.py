@@ -1,139 +1,176 @@
-"""The rows of a table, split piece by piece into numbers and the text that describes them."""
+"""The rows of a table, parted into expression values and the text that describes them."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from critlab.errors import InputError, examples
 from critlab.reading import _names, _numbers
-from critlab.reading._blocks import Blocks
-from critlab.reading._grid import Grid, Piece, open_grid
-from critlab.reading._open import CUT_SHORT
+from critlab.reading._grid import Grid, as_text, padded
 
-BYTES_PER_ROW = 300  # for its place in the index, and for the checks that follow
+DENSE_UP_TO = 10_000_000  # values; a plain array is handier, and this many take 80 MB
+EXACT_DIGITS = 15  # pandas' fast way to read a number is exact up to so many
+NO_MARK = "\a"  # as the decimal mark, it makes pandas leave 1.234 and 1,234 as text
+BYTES_PER_VALUE, BYTES_PER_ROW = 20, 300
 
 
 class Body:
-    """Goes through the grid, and keeps only its non-zero values and its annotations."""
+    """pandas reads the numbers. A row in which it finds anything else is read again as text."""
 
     def __init__(self, grid: Grid) -> None:
-        self.grid, self.name, options = grid, grid.path.name, grid.options
-        self.asked = {*(options.annotations or ()), options.gene_column or ""} - {""}
-        self.decimal = options.decimal
-        self.aside = self._named_aside(grid.header)  # per column: it is not expression
-        self.has_number = np.zeros_like(self.aside)
-        self.values = Blocks()
-        self.beside: list[tuple[np.ndarray, np.ndarray]] = []  # per block: `aside`, and its text
-        self.aside_rows: list[np.ndarray] = []
-        self.remarks: list[str] = []
-        for piece in grid:
-            self._add(piece)
-        self._check_end(piece[-1:])
-        if unknown := self.asked - {*grid.header, *(row[0] for row in self.aside_rows)}:
+        self.grid, self.source, self.options = grid, grid.source, grid.source.options
+        self.name, self.decimal = self.source.path.name, self.options.decimal
+        self.asked = {*(self.options.annotations or ()), self.options.gene_column or ""} - {""}
+        self.is_text = self._is_named(grid.header) | _mostly_words(grid.rows)
+        self.is_text[0] |= _holds_names(grid.header[0], grid.rows[:, 0])
+        self.columns = grid.columns[~self.is_text]
+        self.values, text, is_odd = self._read()
+        is_named = np.zeros(len(text), bool)
+        if self.is_text[0]:
+            is_named = self._is_named(text[:, 0]) & _names.is_unique(text[:, 0])
+        self.text_rows: list[np.ndarray] = []
+        self.is_data = self._read_again(is_odd | is_named, is_named)
+        self.text_columns = text[self.is_data].T
+        if unknown := self.asked - {*grid.header, *(row[0] for row in self.text_rows)}:
             raise InputError(
                 f"{self.name} has no column named {examples(sorted(unknown))}. "
                 f"Its header begins {examples(grid.header, 8)}."
             )
-        if self.aside.all() or not self.values.n_rows:
+        if self.is_text.all() or not self.is_data.any():
             raise InputError(
                 f"{self.name} holds no expression values. If it describes the cells, give it as "
                 "obs= (--obs) beside the expression file."
             )
 
-    def _named_aside(self, labels: np.ndarray) -> np.ndarray:
+    def _is_named(self, labels: np.ndarray) -> np.ndarray:
         return _names.annotations_among(labels) | [name in self.asked for name in labels]
 
-    def _add(self, piece: Piece) -> None:
-        is_remark = ~piece.filled[:, 1:].any(axis=1)
-        self.remarks += list(piece[is_remark].text[:, 0])
-        self.grid.keep(piece[is_remark].text[:, 0])
-        if is_remark.all():
-            return
-        piece = piece[~is_remark] if is_remark.any() else piece
-        self.decimal = self.decimal or _numbers.decimal_mark(self._from(piece), self.grid.separator)
-        values, is_word = _numbers.parse(piece.spellings, self.decimal or ".", self.grid.separator)
-        words, numbers = is_word[piece.codes], np.isfinite(values)[piece.codes]
-        labels, corner = piece.spellings[piece.codes[:, 0]], self.grid.header[0]
+    def _settle_decimal_mark(self, spellings: np.ndarray) -> None:
+        if not self.decimal and any(map(_numbers.has_mark, spellings)):
+            wanted, rows = set(self.columns), islice(self.source.rows(), self.grid.skip, None)
+            entries = (entry for row in rows for i, entry in enumerate(row) if i in wanted)
+            self.decimal = _numbers.decimal_mark(entries, self.source.separator)
 
-        if not self.beside:
-            self.aside[0] |= not corner or _numbered_names(corner, labels)
-        if (undecided := ~self.aside & ~self.has_number).any():
-            self.aside |= undecided & (words.sum(axis=0) > numbers.sum(axis=0))
-            self.has_number |= numbers.any(axis=0)
-        words &= ~self.aside
-        aside_rows = words.any(axis=1)
-        aside_rows[aside_rows] = words[aside_rows].sum(axis=1) > numbers[aside_rows].sum(axis=1)
-        if (~self.aside).sum() == 1:  # a gene's only value is no label, even if it is a word
-            aside_rows[aside_rows] = [not _names.is_gene(name) for name in labels[aside_rows]]
-        if self.aside[0]:
-            aside_rows |= self._named_aside(labels) & _names.is_unique(labels)
-        if aside_rows.any():
-            self.aside_rows += list(piece[aside_rows].text)
-            self.grid.keep(piece[aside_rows].text)
-            piece, words = piece[~aside_rows], words[~aside_rows]
-        self._check(piece, words)
+    def _read(self) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
+        """The values, the text columns, and which rows hold more than numbers."""
+        grid, spellings = self.grid, pd.unique(self.grid.rows[:, ~self.is_text].ravel())
+        if self.source.separator:
+            self._settle_decimal_mark(spellings)
+        numbers = {"decimal": self.decimal or NO_MARK}
+        if max(map(len, spellings), default=0) > EXACT_DIGITS:  # the exact way heeds only points
+            mark = "." if self.decimal == "." else NO_MARK
+            numbers = {"decimal": mark, "float_precision": "round_trip" if mark == "." else None}
+        named, width = grid.columns[self.is_text].tolist(), grid.width + 1
+        unnamed, blocks, texts, odd = np.setdiff1d(range(width), grid.columns), [], [], []
+        for chunk in self.source.chunks(grid.skip, width, named, **numbers):
+            values = self._values(chunk[self.columns])
+            odd.append(np.isnan(values).any(axis=1) | (chunk[unnamed] != "").any(axis=1))
+            texts.append(chunk[named].map(as_text).to_numpy(object))
+            blocks.append(_compact(values))
+            self.options.held += BYTES_PER_VALUE * np.count_nonzero(values)
+            self.options.held += BYTES_PER_ROW * len(chunk) + sum(map(len, texts[-1].flat))
+        return sparse.vstack(blocks, "csr"), np.vstack(texts), np.concatenate(odd)
 
-        block = values[piece.codes]
-        block[:, self.aside] = 0
-        self.beside.append((self.aside.copy(), piece.spellings[piece.codes[:, self.aside]]))
-        self.grid.keep(self.beside[-1][1], self.values.add(block) + BYTES_PER_ROW * len(block))
+    def _values(self, chunk: pd.DataFrame) -> np.ndarray:
+        """NaN for whatever is no number."""
+        is_spelt = np.array([dtype.kind not in "iuf" for dtype in chunk.dtypes], bool)
+        if not is_spelt.any():
+            return chunk.to_numpy()
+        values = np.empty(chunk.shape)
+        values[:, ~is_spelt] = chunk.loc[:, ~is_spelt]
+        codes, spellings = pd.factorize(
+            chunk.loc[:, is_spelt].to_numpy(object).ravel(), False, False
+        )
+        self._settle_decimal_mark(spellings)
+        numbers = np.array([_numbers.number(entry, self.decimal or ".") for entry in spellings])
+        values[:, is_spelt] = numbers[codes].reshape(len(chunk), -1)
+        return values
 
-    def _from(self, piece: Piece) -> Iterator[np.ndarray]:
-        """The spellings of this piece and, if they leave the decimal mark open, of later ones."""
-        yield _after_the_names(piece)
-        with open_grid(self.grid.path, replace(self.grid.options, notes=[])) as again:
-            yield from map(_after_the_names, islice(again, len(self.beside), None))
+    def _read_again(self, is_odd: np.ndarray, is_named: np.ndarray) -> np.ndarray:
+        """Fill `text_rows`, refuse faulty rows, and return which rows hold expression."""
+        is_data, remarks, grid = np.ones(len(is_odd), bool), [], self.grid
+        end = grid.skip + np.flatnonzero(is_odd).max(initial=-1) + 1
+        for i, entries in enumerate(islice(self.source.rows(), grid.skip, end)):
+            if not is_odd[i]:
+                continue
+            row = padded([list(map(as_text, entries))], grid.width)[0]
+            label, is_short = row[grid.columns[0]], len(entries) <= max(self.columns, default=0)
+            if np.count_nonzero(row) > np.count_nonzero(text := row[grid.columns]):
+                raise InputError(
+                    f"{self.name} has a column of values with no name, in row {label!r}. "
+                    "Check that no row has more entries than the header."
+                )
+            if not any(text[1:]) and not (is_short and re.fullmatch(r"\w[\w.|-]*", label)):
+                is_data[i], remarks = False, remarks + [label] * bool(label)
+            elif is_named[i] or self._is_labels(label, text[~self.is_text]):
+                is_data[i] = False
+                self.text_rows.append(text)
+            elif is_short:
+                raise InputError(
+                    f"{self.name} is cut short: the line of {label!r} has {len(entries)} of the "
+                    f"{len(text)} entries. Download it again, or complete or delete that line."
+                )
+            else:
+                self._check_numbers(label, entries)
+        if remarks:
+            self.options.warn(f"{self.name}: left out rows with no values: {examples(remarks)}.")
+        return is_data
 
-    def _check(self, piece: Piece, words: np.ndarray) -> None:
-        header, needed = self.grid.header, np.flatnonzero(~self.aside).max(initial=-1) + 1
-        if (is_short := piece.lengths < needed).any():
-            row = piece[is_short][:1]
-            raise InputError(
-                f"{self.name} is cut short: the line of {row.text[0, 0]!r} has {row.lengths[0]} "
-                f"of the {len(header)} entries. {CUT_SHORT}, or complete or delete that line."
+    def _is_labels(self, label: str, values: np.ndarray) -> bool:
+        """A gene's only value is no label, even if it is a word."""
+        return _mostly_words(values[:, None])[0] and (len(values) > 1 or not _names.is_gene(label))
+
+    def _check_numbers(self, label: str, entries: list[Any]) -> None:
+        for column, heading in zip(self.columns, self.grid.header[~self.is_text], strict=True):
+            value, text = (
+                _numbers.number(entries[column], self.decimal or "."),
+                as_text(entries[column]),
             )
-        if words.any():
-            i, j = np.unravel_index(words.argmax(), words.shape)
-            text = piece[i : i + 1].text[0]
-            raise InputError(
-                f"{self.name}: {text[j]!r} in row {text[0]!r}, column {header[j]!r} is not a "
-                "number. Correct it or, if the column is not expression, name it in "
-                "annotations= (--annotation)."
-            )
+            if np.isnan(value) and _numbers.is_number(text):
+                raise _numbers.doubt(f"the table mixes decimal marks, as in {text!r}")
+            if np.isnan(value) and text not in _numbers.MISSING:
+                raise InputError(
+                    f"{self.name}: {text!r} in row {label!r}, column {heading!r} is not a number. "
+                    "Correct it or, if the column is not expression, name it in annotations= "
+                    "(--annotation)."
+                )
 
-    def _check_end(self, last: Piece) -> None:
-        """A last line that stops in or after a name is no footnote."""
-        stub = last.text[0, 0] if not last.filled[0, 1:].any() else ""
-        if self.grid.ends_abruptly and re.fullmatch(r"\w[\w.|-]*", stub):
-            raise InputError(
-                f"{self.name} is cut short: its last line stops at {stub!r}. {CUT_SHORT}, or "
-                "delete that line."
-            )
-        if self.remarks:
-            self.grid.options.warn(
-                f"{self.name}: left out rows with no values: {examples(self.remarks)}."
-            )
-
-    def aside_columns(self) -> np.ndarray:
-        """The text of each column that is not expression. It may have begun with blanks."""
-        parts = []
-        for aside, text in self.beside:
-            parts.append(np.full((len(text), self.aside.sum()), "", object))
-            parts[-1][:, aside[self.aside]] = text
-        return np.vstack(parts).T
+    def matrix(self, chosen: np.ndarray, turn: bool) -> np.ndarray | sparse.csr_matrix:
+        """These columns of values, as rows if `turn`. A large matrix is sparse to save room."""
+        whole = self.values if self.is_data.all() else self.values[self.is_data]
+        whole = whole if chosen.all() else whole[:, chosen]
+        whole = sparse.csr_matrix(whole.T if turn else whole)
+        if np.prod(whole.shape) <= DENSE_UP_TO:
+            return whole.astype(float).toarray()
+        dtype = np.result_type(np.float32, whole.dtype)
+        if whole.nnz > np.prod(whole.shape) / 2:
+            return whole.toarray().astype(dtype, copy=False)
+        whole.data = whole.data.astype(dtype, copy=False)
+        return whole
 
 
-def _after_the_names(piece: Piece) -> np.ndarray:
-    """The spellings outside the first column, whose names may be spelt in any way."""
-    used = np.zeros(len(piece.spellings), bool)
-    used[piece.codes[:, 1:]] = True
-    return piece.spellings[used]
+def _compact(values: np.ndarray) -> sparse.csr_array:
+    """The values in the smallest type that holds them exactly."""
+    for dtype in (np.uint16, np.float32, np.float64):
+        with np.errstate(invalid="ignore", over="ignore"):
+            narrow = values.astype(dtype)
+        if np.array_equal(narrow, values, equal_nan=True):
+            break
+    return sparse.csr_array(narrow)
 
 
-def _numbered_names(heading: str, column: np.ndarray) -> bool:
-    """Whether a first column of numbers names the rows, instead of holding a gene's values."""
-    whole = all(entry.isdigit() for entry in column)
-    return whole and len(set(column)) == len(column) and not _names.is_gene(heading)
+def _mostly_words(text: np.ndarray) -> np.ndarray:
+    """Which columns hold more words than numbers."""
+    codes, spellings = pd.factorize(text.ravel())
+    votes = [-1 if _numbers.is_number(s) else s not in _numbers.MISSING for s in spellings]
+    return np.array(votes)[codes].reshape(text.shape).sum(axis=0) > 0
+
+
+def _holds_names(heading: str, column: np.ndarray) -> bool:
+    """Whether the first column names the rows, though its entries may be numbers."""
+    are_ids = all(entry.isdigit() for entry in column) and len(set(column)) == len(column)
+    return not heading or (are_ids and not _names.is_gene(heading))

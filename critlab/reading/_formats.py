@@ -1,7 +1,7 @@
 """One file or folder as AnnData, by the reader that its content calls for."""
 
+import shutil
 import tempfile
-from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
@@ -16,37 +16,37 @@ from critlab.reading._disk import open_h5ad
 from critlab.reading._matrix_market import find_matrix, read_matrix_market
 from critlab.reading._measures import FILES_IN_A_FOLDER
 from critlab.reading._options import Options
+from critlab.reading._r import read_r
+from critlab.reading._r_objects import is_r_file
+from critlab.reading._sources import open_table
 from critlab.reading._table import read_table
 
-TOO_LARGE = "Read an .h5ad with on_disk=True, save a subset of the cells"
 
-
-def read_one(path: Path, options: Options, cells: Set[str]) -> AnnData:
+def read_one(path: Path, options: Options) -> AnnData:
     """Read one file or folder."""
     with _open.explained(path, options.encoding):
         if options.on_disk:
-            return _with_names(open_h5ad(path))
+            return _from_seurat_disk(open_h5ad(path), path)
         if (path / "zarr.json").exists() or (path / ".zgroup").exists():
             import zarr
 
-            options.check_size(path, stored_bytes(zarr.open(path, mode="r")), TOO_LARGE)
-            return _with_names(anndata.read_zarr(path))
+            options.check_size(path, stored_bytes(zarr.open(path, mode="r")))
+            return anndata.read_zarr(path)
         if path.is_dir():
             of_a_cell = (path / name for name in FILES_IN_A_FOLDER if (path / name).exists())
-            return read_one(next(of_a_cell, None) or find_matrix(path), options, cells)
+            return read_one(next(of_a_cell, None) or find_matrix(path), options)
         start, ending = _open.first_bytes(path), _open.suffix(path)
-        if start.startswith(_open.MATRIX_MARKET) or ending == ".mtx":
+        if start.startswith(b"%%MatrixMarket") or ending == ".mtx":
             return read_matrix_market(path, options)
-        if not start.startswith(_open.HDF5) and ending not in (".h5ad", ".h5", ".hdf5"):
-            return read_table(path, options, cells)
+        if is_r_file(path) or ending in (".rds", ".rda", ".rdata"):
+            return read_r(path, options)
+        if not start.startswith(b"\x89HDF") and ending not in (".h5ad", ".h5", ".hdf5"):
+            return read_table(open_table(path, options, options.sheet))
         if h5py.is_hdf5(path):
             return _read_hdf5(path, path, options)
-        with tempfile.TemporaryDirectory() as folder:
-            copy = Path(folder, "unpacked.h5")
-            with _open.unpacked(path) as source, copy.open("wb") as target:
-                while block := source.read(2**24):
-                    target.write(block)
-                    options.check_size(path, target.tell(), TOO_LARGE)
+        with tempfile.TemporaryDirectory() as folder, _open.Unpacked(path, options) as stream:
+            with (copy := Path(folder, "unpacked.h5")).open("wb") as file:
+                shutil.copyfileobj(stream, file)
             return _read_hdf5(path, copy, options)
 
 
@@ -58,13 +58,13 @@ def stored_bytes(node: Any) -> int:
 
 def _read_hdf5(path: Path, unpacked: Path, options: Options) -> AnnData:
     with h5py.File(unpacked, "r") as file:
-        options.check_size(path, stored_bytes(file), TOO_LARGE)
+        options.check_size(path, stored_bytes(file))
         keys = list(file)
         matrices = [
             key for key in keys if isinstance(file[key], h5py.Group) and "barcodes" in file[key]
         ]
     if "obs" in keys and "var" in keys and "mod" not in keys:
-        return _with_names(anndata.read_h5ad(unpacked))
+        return _from_seurat_disk(anndata.read_h5ad(unpacked), unpacked)
     if not matrices:
         what = f"HDF5 with {examples(keys)}, which is neither AnnData nor 10x"
         raise _open.foreign(path, what, "Export it as .h5ad or a text table with its own program")
@@ -83,12 +83,17 @@ def _read_hdf5(path: Path, unpacked: Path, options: Options) -> AnnData:
     return anndata.concat(genomes, axis="var", label="genome") if others else first
 
 
-def _with_names(adata: AnnData) -> AnnData:
-    """SeuratDisk leaves names in a column _index, under which AnnData cannot save them again."""
+def _from_seurat_disk(adata: AnnData, path: Path) -> AnnData:
+    """It stores a factor's levels apart from its codes, and leaves names in a column _index."""
+    with h5py.File(path, "r") as file:
+        for name, levels in file.get("obs/__categories", {}).items():
+            if name in adata.obs.select_dtypes("number"):
+                codes = adata.obs[name].fillna(-1).astype(int).clip(-1)
+                adata.obs[name] = pd.Categorical.from_codes(codes, levels.asstr()[:])
     for table in (adata.obs, adata.var, *([adata.raw.var] if adata.raw else [])):
         if "_index" in table:
             names = pd.Index(table.pop("_index").astype(str).to_numpy())
-            if list(map(str, table.index)) == list(map(str, range(len(table)))):
+            if table.index.astype(str).str.isdigit().all():
                 table.index = names
             elif not names.equals(table.index):
                 table["_index_"] = names

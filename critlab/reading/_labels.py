@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,69 +12,49 @@ from anndata import AnnData
 
 from critlab.errors import InputError, examples
 from critlab.reading import _names, _numbers
-from critlab.reading._grid import open_grid
+from critlab.reading._grid import Grid
 from critlab.reading._measures import without_tool_ending
 from critlab.reading._open import explained, suffix
 from critlab.reading._options import Options
-from critlab.reading._table import column_titles
+from critlab.reading._r_objects import is_r_file, r_objects
+from critlab.reading._sources import open_table
+from critlab.reading._table import column_titles, frame
 
 
+@dataclass
 class CellTable:
     """A table that describes cells, to be matched by name and never by position."""
 
-    def __init__(self, source: Path | pd.DataFrame, options: Options, skip_sheet: str | None):
-        if isinstance(source, pd.DataFrame):
-            self.name, self.header = "The table of cells", np.array([])
-            self.table = source.reset_index(allow_duplicates=True)
-            self.table.columns = column_titles(self.table.columns.astype(str).to_numpy())
-            self.text = self.table.astype(str)
-            return
-        with (
-            explained(source, options.encoding),
-            open_grid(source, replace(options, sheet=None), skip_sheet) as grid,
-        ):
-            self.text = pd.DataFrame(grid.text(), columns=column_titles(grid.header))
-        self.name, self.header = source.name, grid.header
-        self.table = pd.DataFrame(
-            {
-                title: _numbers.annotation(self.text[title].to_numpy(), grid.separator)
-                for title in self.text
-            }
-        )
+    name: str
+    table: pd.DataFrame
+    text: pd.DataFrame  # the same, as it was written
 
     def entries(self) -> set[str]:
         """Everything in the table that could be a cell's name."""
-        distinct = self.text.loc[:, self.text.nunique() > len(self.text) / 2]
-        return set(distinct.to_numpy().ravel())
+        return set(self.text.loc[:, self.text.nunique() > len(self.text) / 2].to_numpy().ravel())
 
     def join(self, adata: AnnData, options: Options) -> None:
         """Add the table's columns to `adata.obs`."""
         cells, text = adata.obs_names, self.text
-
-        def merit(title: str) -> tuple[int, bool]:
-            return cells.isin(text[title]).sum(), bool(_names.CELL_HEADING.fullmatch(title))
-
-        key = max(text, key=merit)
-        if (exact := merit(key)[0]) < len(cells):
-            as_in_r = _as_in_r(cells)
-            found = {title: as_in_r.isin(_as_in_r(text[title])).sum() for title in text}
-            best = max(found, key=found.__getitem__)
-            if found[best] > exact and as_in_r.is_unique:
-                key, cells, text = best, as_in_r, text.assign(**{best: _as_in_r(text[best])})
-                options.notes.append("Cell names were matched as R respells them (A-1 as A.1).")
-        missing = ~cells.isin(text[key])
-        if missing.all():
+        if not cells.isin(self.entries()).all() and _as_in_r(cells).is_unique:
+            cells, text = _as_in_r(cells), text.apply(_as_in_r)
+        key = max(text, key=lambda t: (cells.isin(text[t]).sum(), _names.is_heading(t)))
+        if (missing := ~cells.isin(text[key])).all():
             raise InputError(
                 f"{self.name} names none of the cells. The data have {examples(adata.obs_names, 3)}"
                 f"; the table begins {examples(self.text.iloc[:3, 0])}. Use the same names in both."
             )
-        if key in cells and self.header.size:
+        if key in adata.obs_names[missing]:
             raise InputError(
                 f"{self.name} starts with the cell {key!r}. Add a header row, such as cell,stage."
             )
-        rows = text[key].isin(cells) & ~text.duplicated()
+        rows = text[key].isin(cells) & ~self.text.duplicated()
         listed = pd.Index(text[key][rows])
-        if len(repeated := cells[cells.duplicated()].union(listed[listed.duplicated()])):
+        if len(
+            repeated := adata.obs_names[
+                cells.duplicated() | cells.isin(listed[listed.duplicated()])
+            ]
+        ):
             raise InputError(
                 f"Cells cannot be matched by name, because {examples(repeated)} occur more than "
                 "once. Make the names unique, for example by adding the sample to each."
@@ -84,15 +64,30 @@ class CellTable:
                 f"{self.name} has no row for {missing.sum()} of {len(cells)} cells "
                 f"({examples(adata.obs_names[missing], 3)}); they are kept, without labels."
             )
-        if unused := (~text[key].isin(cells)).sum():
-            options.notes.append(f"{self.name}: {unused} rows name no cell of the data.")
         for title, column in self.table[rows].drop(columns=key).set_axis(listed).items():
-            if missing.any() and column.dtype.kind in "iub":  # or day 7 would become 7.0
-                few = column.nunique() <= _numbers.MOST_LABELS
-                column = column.astype(str).astype("category") if few else column
+            is_label = column.dtype.kind in "iub" and column.nunique() <= _numbers.MOST_LABELS
+            if missing.any() and is_label:  # or day 7 would become 7.0
+                column = column.astype(str).astype("category")
             if isinstance(column.dtype, pd.CategoricalDtype):
                 column = column.cat.remove_unused_categories()
             set_column(adata, str(title), column.reindex(cells).values, options)
+
+
+def cell_table(source: str | os.PathLike[str] | pd.DataFrame, options: Options) -> CellTable:
+    """From a data frame, a text file, a worksheet, or a file of R's that holds one data frame."""
+    if isinstance(source, pd.DataFrame):
+        table = source.reset_index(allow_duplicates=True)
+        table.columns = column_titles(table.columns.astype(str))
+        return CellTable("The table of cells", table, table.astype(str))
+    with explained(path := Path(source).expanduser(), options.encoding):
+        if is_r_file(path):
+            tables = [t for t in r_objects(path, options).values() if isinstance(t, pd.DataFrame)]
+            if len(tables) != 1:
+                raise InputError(f"{path.name} must hold one data frame; it has {len(tables)}.")
+            return cell_table(tables[0], options)
+        grid = Grid(open_table(path, options, None, skip=options.sheet), most=None)
+    text = dict(zip(column_titles(grid.header), grid.rows.T, strict=True))
+    return CellTable(path.name, frame(text, None, grid.source.separator), pd.DataFrame(text))
 
 
 def _as_in_r(labels: pd.Index | pd.Series) -> pd.Index:
@@ -110,8 +105,8 @@ def set_column(adata: AnnData, title: str, values: Sequence[object], options: Op
     adata.obs[title] = values
 
 
-def stages_in(labels: Sequence[str], pattern: str) -> list[str]:
-    """What the pattern, or its first group, matches in each name."""
+def stages_in(labels: Sequence[str], pattern: str, in_full: Sequence[str] = ()) -> list[str]:
+    """What the pattern, or its first group, matches in each label or else in each name in full."""
     try:
         compiled = re.compile(pattern)
     except re.error as error:
@@ -119,6 +114,8 @@ def stages_in(labels: Sequence[str], pattern: str) -> list[str]:
             f"stage_pattern (--stage-pattern) is not a regular expression: {error}."
         ) from error
     found = [(match := compiled.search(name)) and match[min(compiled.groups, 1)] for name in labels]
+    if in_full and not all(found):
+        return stages_in(in_full, pattern)
     if failed := [name for name, stage in zip(labels, found, strict=True) if not stage]:
         raise InputError(
             f"stage_pattern (--stage-pattern) finds no stage in {len(failed)} of {len(labels)} "

@@ -97,7 +97,7 @@ def choose(path: Path, headings: np.ndarray, options: Options) -> tuple[np.ndarr
             f"{examples(headings[lacking], 2)}. Give every cell in the same measure."
         )
     if not chosen.all():
-        options.notes.append(f"{path.name}: of several measures of a cell, the {best} were read.")
+        options.notes.append(f"Of several measures of a cell, the {best} were read.")
     if (cells == "").all():
         if chosen.sum() > 1:
             raise InputError(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +50,7 @@ def is_heading(name: str) -> bool:
     return any(words.fullmatch(name) for words in (GENE_HEADING, CELL_HEADING, _OTHER_HEADING))
 
 
+@lru_cache(2**17)  # a file to each cell repeats the genes' names
 def is_annotation(name: str) -> bool:
     """Whether this is a usual name for something that is neither a gene nor a cell."""
     return not is_symbol(name) and bool(is_heading(name) or _ANNOTATION.fullmatch(name))

@@ -10,79 +10,61 @@ from critlab.errors import InputError
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"})
 MOST_LABELS = 50  # a column with more distinct numbers than this is a measurement
-
-_NUMERAL = re.compile(r"[-+\d.,eE\s]+")
-_WITH = {mark: re.compile(rf"[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?") for mark in ".,"}
-# Digits grouped in thousands, for each decimal mark.
-_GROUPED = {
-    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other}'’ \xa0\u202f]\d{{3}})+([{mark}]\d+)?")
+# A number with each decimal mark. Its digits may be grouped in thousands.
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{other}'’\s]\d{{3}})+)([{mark}]\d*)?"
+        r"(e[-+]?\d+)?|[-+]?inf",
+        re.IGNORECASE,
+    )
     for mark, other in (".,", ",.")
 }
 
 
-def parse(spellings: np.ndarray, decimal: str, separator: str) -> tuple[np.ndarray, np.ndarray]:
-    """Each spelling as a number (NaN if it is none), and whether it is a word instead."""
-    # A worksheet's own numbers always have a point, whatever its text cells have.
-    own = _WITH["."].fullmatch if not separator else lambda _: False
-    values = np.array([_number(entry, "." if own(entry) else decimal) for entry in spellings])
-    words = np.isnan(values)
-    words[words] = [entry not in MISSING for entry in spellings[words]]
-    return values, words
-
-
 def is_number(entry: str) -> bool:
     """Whether this is a number, with either decimal mark."""
-    return bool(re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", entry))
+    return any(pattern.fullmatch(entry) for pattern in _NUMBER.values())
 
 
-def _number(entry: str, decimal: str) -> float:
-    if "_" in entry:  # Python would read the name 1_01 as 101
+def has_mark(entry: object) -> bool:
+    return isinstance(entry, str) and ("." in entry or "," in entry) and is_number(entry.strip())
+
+
+def number(entry: object, decimal: str) -> float:
+    """NaN if the entry is none. A worksheet's own numbers have no spelling."""
+    if isinstance(entry, float | int):
+        return entry
+    if not _NUMBER[decimal].fullmatch(text := str(entry).strip()):
         return np.nan
-    if decimal == "." or "." not in entry:
-        try:
-            return float(entry.replace(decimal, "."))
-        except ValueError:
-            pass
-    if _GROUPED[decimal].fullmatch(entry):
-        return float(re.sub(rf"[^-\d{decimal}]", "", entry).replace(decimal, "."))
-    return np.nan
+    return float(re.sub(rf"[^-+\w{decimal}]", "", text).replace(decimal, "."))
 
 
-def decimal_mark(pieces: Iterable[np.ndarray], separator: str) -> str | None:
-    """The mark that the first decisive piece of spellings shows; None if the first has no mark."""
-    doubtful: list[str] = []
-    for spellings in pieces:
-        commas = [entry for entry in spellings if "," in entry and _NUMERAL.fullmatch(entry)]
-        marked = doubtful[:1] + commas + list(filter(_WITH["."].fullmatch, spellings))
-        if marked and not commas and not doubtful and separator != ";":
-            return "."
-        unread = {mark: np.isnan([_number(entry, mark) for entry in marked]) for mark in ".,"}
-        numbers = ~(unread["."] & unread[","])
-        if not numbers.any():
-            return None
-        fits = [mark for mark in ".," if not unread[mark][numbers].any()]
-        if len(fits) == 1:
+def decimal_mark(entries: Iterable[str], separator: str) -> str:
+    """The mark of the first number that can be read in only one way."""
+    doubtful = ""
+    for entry in filter(has_mark, entries):
+        fits = [mark for mark in ".," if _NUMBER[mark].fullmatch(entry.strip())]
+        if len(fits) == 1 or ("," not in entry and separator != ";"):
             return fits[0]
-        if not fits:
-            shown = [marked[np.argmax(numbers & unread[mark])] for mark in ".,"]
-            cause = f"the table mixes decimal marks, as in {shown[0]!r} and {shown[1]!r}"
-            break
-        doubtful = [marked[numbers.argmax()]]
-        cause = f"{doubtful[0]!r} could have a decimal mark or a thousands separator"
-    raise InputError(
+        doubtful = doubtful or entry
+    raise doubt(f"{doubtful!r} could have a decimal mark or a thousands separator")
+
+
+def doubt(cause: str) -> InputError:
+    return InputError(
         f"Cannot tell how numbers are written: {cause}. "
         "Give the decimal mark with decimal='.' or ',' (--decimal)."
     )
 
 
-def annotation(text: np.ndarray, separator: str) -> np.ndarray | pd.Categorical:
+def annotation(text: Iterable[str], separator: str) -> np.ndarray | pd.Categorical:
     """A column that describes cells or genes: numbers where no label is respelt, else text."""
-    column = pd.Series(text, dtype=object)
+    column = pd.Series(list(text), dtype=object)
     known = ~column.isin(MISSING)
     spelt = column if separator == "," else column.str.replace(",", ".")
-    values = np.array([_number(entry, ".") for entry in spelt])
-    if not known.any() or np.isnan(values[known]).any():
+    if not known.any() or pd.to_numeric(spelt[known], errors="coerce").isna().any():
         return pd.Categorical(column.where(column != ""))
+    values = spelt.where(known).to_numpy(float)
     if spelt.str.fullmatch(r"0|-?[1-9]\d{0,14}").all():
         return values.astype(int)
     measured = spelt.nunique() > MOST_LABELS and not spelt.str.match(r"0\d").any()

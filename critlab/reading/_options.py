@@ -8,8 +8,6 @@ import psutil
 
 from critlab.errors import InputError, warn
 
-FEWER_CELLS = "Use a file with fewer cells"
-
 
 def half_of_the_memory() -> float:
     """In GB: of the computer's memory, or of what `ulimit -v` leaves to this process."""
@@ -23,16 +21,17 @@ def half_of_the_memory() -> float:
 class Options:
     """The keywords of `read`, and the notes gathered on the way."""
 
-    genes_in: str | None
-    gene_column: str | None
-    annotations: Sequence[str] | None
-    sheet: str | None
-    decimal: str | None
-    encoding: str
-    max_gb: float
+    genes_in: str | None = None
+    gene_column: str | None = None
+    annotations: Sequence[str] | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8-sig"
+    max_gb: float = field(default_factory=half_of_the_memory)
     on_disk: bool = False
+    cells: set[str] = field(default_factory=set)  # all that may be a name in the table of cells
     notes: list[str] = field(default_factory=list)
-    held: float = 0  # bytes taken by the files already read
+    held: float = 0  # bytes taken by what has been read so far
     measures: dict[Path, str] = field(default_factory=dict)  # of the files that are one cell
 
     def warn(self, note: str) -> None:
@@ -40,18 +39,11 @@ class Options:
         self.notes.append(note)
         warn(note)
 
-    @property
-    def room(self) -> float:
-        """The bytes that the next file may take."""
-        return self.max_gb * 1e9 - self.held
-
-    def check_size(
-        self, path: Path, n_bytes: float, cure: str = FEWER_CELLS, share_read: float = 1
-    ) -> None:
-        """Refuse a file as soon as the part that has been read needs more than is allowed."""
-        if n_bytes > self.room:
-            needed = (self.held + n_bytes / share_read) / 1e9
+    def check_size(self, path: Path, n_bytes: float, share_read: float = 1) -> None:
+        """Refuse a file as soon as this many more bytes would pass the limit."""
+        if (needed := (self.held + n_bytes) / 1e9) > self.max_gb:
             raise InputError(
-                f"Reading {path.name} would take about {needed:.3g} GB of memory or more, over "
-                f"the limit of {self.max_gb:.3g} GB. {cure}, or raise max_gb= (--max-gb)."
+                f"Reading {path.name} would take about {needed / share_read:.3g} GB of memory or "
+                f"more, over the limit of {self.max_gb:.3g} GB. Use fewer cells, read an .h5ad "
+                "with on_disk=True, or raise max_gb= (--max-gb)."
             )

@@ -1,22 +1,23 @@
 """An expression table as AnnData: which way round it is, and what in it is not expression."""
 
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from critlab.errors import InputError, examples
 from critlab.gate import short_dates
 from critlab.reading import _measures, _names, _numbers
-from critlab.reading._blocks import dense
 from critlab.reading._body import Body
-from critlab.reading._grid import PIECE_ENTRIES, open_grid
+from critlab.reading._grid import Grid
 from critlab.reading._names import SOME_GENES
 from critlab.reading._options import Options
+from critlab.reading._sources import Source
 
 # These are our judgement, and hold for the files in the tests.
 CLEARLY_MORE = 3  # times as many known genes must be on one side of the table as on the other
@@ -27,28 +28,33 @@ _CELL_FILE_KEEPS = re.compile(rf"transcript_id|{_names.GENE_HEADING.pattern}", r
 Notes = dict[str, np.ndarray]  # the annotations of the rows or of the columns, as text
 
 
-def read_table(path: Path, options: Options, cells: Set[str]) -> AnnData:
-    """Read a text file or worksheet. `cells` holds the entries of the table of cells, if any."""
-    with open_grid(path, options) as grid:
-        if _names.is_heading(grid.below[0]) and len(set(grid.header)) < len(set(grid.below)):
-            grid.swap_header()  # a row of stages above the cells' names
-        elif headings := _measures.missing_header(path, grid.header, grid.below):
-            grid.add_header(headings)
-        body = Body(grid)
-    header, columns = grid.header, np.flatnonzero(~body.aside)
-    of_rows = notes(header[body.aside], body.aside_columns())
-    _check_header(path, header[0], header[columns])
-    _check_not_long(path, header[columns], of_rows)
-
-    in_rows = _genes_in(path, header[columns], of_rows, cells, options) == "rows"
-    if in_rows:
-        chosen, names = _measures.choose(path, header[columns], options)
-        genes, columns = gene_names(path, of_rows, options), columns[chosen]
+def read_table(source: Source) -> AnnData:
+    path, options, grid = source.path, source.options, Grid(source)
+    if _names.is_heading(grid.rows[0, 0]) and len(set(grid.header)) < len(set(grid.rows[0])):
+        stages, grid.header = grid.header, grid.rows[0]  # they stand above the cells' names
+        grid.skip, grid.rows, above = grid.skip + 1, grid.rows[1:], [stages]
     else:
-        genes, names = header[columns], cell_names(of_rows, cells, body.values.n_rows)
-    values = body.values.matrix(columns, turn=in_rows)
-    lines = [row[columns] for row in body.aside_rows]
-    of_columns = notes([row[0] for row in body.aside_rows], lines)
+        above = []
+        if headings := _measures.missing_header(path, grid.header, grid.rows[0]):
+            grid.add_header(headings)
+    body = Body(grid)
+    header, of_rows = (
+        grid.header[~body.is_text],
+        notes(grid.header[body.is_text], body.text_columns),
+    )
+    _check_header(path, grid.header[0], header, of_rows)
+
+    in_rows = genes_in(path, header, of_rows, options) == "rows"
+    if in_rows:
+        chosen, names = _measures.choose(path, header, options)
+        genes = gene_names(path, of_rows, options)
+    else:
+        chosen, genes = np.ones(len(header), bool), header
+        names = cell_names(of_rows, options.cells, body.is_data.sum())
+    is_strand = np.isin(header, _measures.STRANDS)
+    strands = {name: body.matrix(header == name, turn=True) for name in header[is_strand]}
+    values, lines = body.matrix(chosen, turn=in_rows), [*above, *body.text_rows]
+    of_columns = notes([row[0] for row in lines], [row[~body.is_text][chosen] for row in lines])
     obs, var = (of_columns, of_rows) if in_rows else (of_rows, of_columns)
     if options.annotations is None:
         _check_strays(path, values, names, genes)
@@ -57,17 +63,10 @@ def read_table(path: Path, options: Options, cells: Set[str]) -> AnnData:
         var = {title: text for title, text in var.items() if _CELL_FILE_KEEPS.fullmatch(title)}
     for kind, described in (("cells", obs), ("genes", var)):
         if described:
-            options.notes.append(f"{path.name}: {examples(described, 20)} describe the {kind}.")
-    adata = AnnData(
-        values,
-        obs=frame(obs, names, grid.separator),
-        var=frame(var, short_dates(genes), grid.separator),
-    )
-    if not is_cell:
-        return adata
-    for column in np.flatnonzero(np.isin(header, _measures.STRANDS)):
-        adata.layers[header[column]] = body.values.matrix(np.array([column]), turn=True)
-    return _measures.by_gene(adata)
+            options.notes.append(f"The {kind} are described by {examples(described, 20)}.")
+    obs, var = frame(obs, names, source.separator), frame(var, short_dates(genes), source.separator)
+    adata = AnnData(values, obs, var, layers=strands if is_cell else {})
+    return _measures.by_gene(adata) if is_cell else adata
 
 
 def notes(headings: Iterable[str], lines: Iterable[np.ndarray]) -> Notes:
@@ -77,22 +76,22 @@ def notes(headings: Iterable[str], lines: Iterable[np.ndarray]) -> Notes:
 
 def column_titles(headings: Iterable[str]) -> list[str]:
     """Headings that can be stored in an .h5ad file: filled in, distinct and without slashes."""
-    titles: list[str] = []
+    titles = {"_index": None}
     for heading in headings:
         title = heading.replace("/", "_") or "index"
-        while title in titles or title == "_index":
+        while title in titles:
             title += "_"
-        titles.append(title)
-    return titles
+        titles[title] = None
+    return list(titles)[1:]
 
 
-def frame(notes: Notes, index: np.ndarray, separator: str) -> pd.DataFrame:
+def frame(notes: Notes, index: np.ndarray | None, separator: str) -> pd.DataFrame:
     """The annotations as `obs` or `var`."""
     columns = {title: _numbers.annotation(text, separator) for title, text in notes.items()}
-    return pd.DataFrame(columns, index=pd.Index(index, dtype=object))
+    return pd.DataFrame(columns, index)
 
 
-def _check_header(path: Path, corner: str, header: np.ndarray) -> None:
+def _check_header(path: Path, corner: str, header: np.ndarray, of_rows: Notes) -> None:
     repeats = not _names.is_unique(header).all() and not _names.is_annotation(corner)
     if all(map(_numbers.is_number, header)) and (repeats or _names.is_gene(corner)):
         raise InputError(
@@ -105,9 +104,6 @@ def _check_header(path: Path, corner: str, header: np.ndarray) -> None:
             f"{header[(header == '').argmax() - 1]!r}. Name it or delete it, and check that "
             "no row has more entries than the header."
         )
-
-
-def _check_not_long(path: Path, header: np.ndarray, of_rows: Notes) -> None:
     cells = [column for title, column in of_rows.items() if _names.CELL_HEADING.fullmatch(title)]
     has_genes = any(map(_names.GENE_HEADING.fullmatch, of_rows))
     if has_genes and _measures.are_measures(header) and any(len(set(c)) > 1 for c in cells):
@@ -117,16 +113,14 @@ def _check_not_long(path: Path, header: np.ndarray, of_rows: Notes) -> None:
         )
 
 
-def _genes_in(
-    path: Path, header: np.ndarray, of_rows: Notes, cells: Set[str], options: Options
-) -> str:
+def genes_in(path: Path, header: np.ndarray, of_rows: Notes, options: Options) -> str:
     if options.genes_in or options.gene_column:
         return options.genes_in or "rows"
     if _measures.are_measures(header):
         return "rows"
 
     def shares(labels: np.ndarray) -> np.ndarray:
-        return np.array([_names.gene_share(labels), np.mean([name in cells for name in labels])])
+        return np.array([_names.gene_share(labels), np.mean([n in options.cells for n in labels])])
 
     distinct = [column for column in of_rows.values() if len(set(column)) > len(column) / 2]
     genes_down, cells_down = np.max([np.zeros(2), *map(shares, distinct)], axis=0)
@@ -145,7 +139,7 @@ def _genes_in(
             f"({examples(header, 3)}). Say which with genes_in='rows' or 'columns' (--genes-in)."
         )
     side = "rows" if for_rows else "columns"
-    options.notes.append(f"{path.name}: the genes are in {side}.")
+    options.notes.append(f"The genes are in {side}.")
     return side
 
 
@@ -180,7 +174,7 @@ def gene_names(path: Path, of_rows: Notes, options: Options) -> np.ndarray:
     return genes
 
 
-def cell_names(of_rows: Notes, cells: Set[str], n_cells: int) -> np.ndarray:
+def cell_names(of_rows: Notes, cells: set[str], n_cells: int) -> np.ndarray:
     """Take out the column that names the cells, or number them if there is none."""
 
     def merit(title: str) -> tuple[bool, bool, int]:
@@ -203,12 +197,11 @@ def cell_names(of_rows: Notes, cells: Set[str], n_cells: int) -> np.ndarray:
 def _check_strays(path: Path, values: Any, cells: np.ndarray, genes: np.ndarray) -> None:
     """Refuse numbers that look like an annotation under a name that we do not know."""
     zeros, filled, steps = [], np.zeros(len(genes)), np.zeros(len(genes))
-    step = max(1, PIECE_ENTRIES // len(genes))
-    for start in range(0, len(cells), step):
-        block = dense(values[start : start + step + 1])  # one more, for the step to the next
-        is_zero = block[:step] == 0
-        zeros += list(is_zero.sum(axis=1))
-        filled += (~is_zero).sum(axis=0)
+    for start in range(0, len(cells), 64):
+        block = values[start : start + 65]  # one more, for the step to the next
+        block = block.toarray() if sparse.issparse(block) else block
+        zeros += list((block[:64] == 0).sum(axis=1))
+        filled += (block[:64] != 0).sum(axis=0)
         steps += (block[1:] != block[:-1]).sum(axis=0)
     no_dropout = np.equal(zeros, 0) & (np.median(zeros) >= max(20, USUAL_ZEROS * len(genes)))
     # A time or a dose stays level over long runs of cells, as no expressed gene does.

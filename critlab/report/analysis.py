@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from critlab import _results, gate, tl
-from critlab._run.progress import announce
 from critlab.errors import InputError
 from critlab.methods.ccne import TOP_FRACTION
 from critlab.report.cells import Cells, noting
@@ -61,7 +60,6 @@ def analyse(
         found = Analysis(cells, stage, seed, early_stage=early_stage)
         course = {**options, "order": order}
         if stage and condition:
-            announce("Conditions")
             tl.compare_conditions(
                 adata, stage, condition, control=control, covariates=covariates, **course
             )
@@ -69,7 +67,6 @@ def analyse(
             course["order"] = list(adata.obs[stage].cat.categories)
         if stage:
             with noting([] if found.arm else cells.notes):  # said already, of all arms
-                announce("Soft mode")
                 tl.soft_mode(adata, stage, covariates=covariates, **lineage, **course)
                 _run_ccne(found, stage, network, course)
                 _find_genes(found, network)
@@ -106,7 +103,6 @@ def _one_arm(found: Analysis, condition: str) -> str:
 
 def _run_ccne(found: Analysis, stage: str, network: str | None, options: dict[str, Any]) -> None:
     """The soft mode needs no network, so genes outside the bundled one still get a report."""
-    announce("CCNE")
     try:
         tl.ccne(found.adata, stage, network=network, max_cells=MOST_CELLS, **options)
     except InputError as error:
@@ -117,7 +113,6 @@ def _run_ccne(found: Analysis, stage: str, network: str | None, options: dict[st
 
 def _find_genes(found: Analysis, network: str | None) -> None:
     """Every stage has a top 5% of genes, so they are listed only where something was found."""
-    announce("Genes")
     adata, key, top = found.adata, "soft_mode", pd.DataFrame()
     if found.event is not None:
         found.genes = tl.event_genes(adata)
@@ -142,7 +137,6 @@ def _find_genes(found: Analysis, network: str | None) -> None:
 
 def _order_cells(found: Analysis, options: dict[str, Any]) -> None:
     """SCTC, which takes the first stage as early if the cells alone do not decide."""
-    announce("SCTC")
     run = partial(tl.sctc, found.adata, stage_key=found.stage_key or "stage", **options)
     said: list[str] = []
     with noting(said):

@@ -13,9 +13,8 @@ import pandas as pd
 from anndata import AnnData
 
 from critlab import datasets, gate
-from critlab._run.progress import announce
 from critlab._run.record import checksum
-from critlab.errors import CritlabWarning, InputError, choose
+from critlab.errors import CritlabWarning, InputError
 from critlab.reading import read
 from critlab.report import disk
 from critlab.report.page import listed
@@ -80,7 +79,6 @@ def load(
     notes, reading = list[str](), reading or {}
     is_h5ad = [path.suffix.lower() for path in paths] == [".h5ad"]
     on_disk = is_h5ad and disk.should_stay(paths[0], layer, reading.get("max_gb"))
-    announce("Reading")
     with noting(notes):
         if paths:
             adata = read(paths, obs=obs, on_disk=on_disk, **reading)
@@ -112,8 +110,10 @@ def load(
 
     for column, wanted in (select or {}).items():
         labels = gate.column(adata, column)
-        for label in wanted:
-            choose(f"--select {column}", label, list(labels.categories))
+        listed_labels = np.atleast_1d(np.array(wanted, object))
+        wanted = [
+            gate.find_label(f"--select {column}", n, labels.categories) for n in listed_labels
+        ]
         leave_out(~labels.isin(wanted), f"{column} is not {' or '.join(wanted)}")
     if max_mito is not None:
         if quality["mito_percent"].isna().all():

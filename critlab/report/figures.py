@@ -10,6 +10,7 @@ from anndata import AnnData
 from matplotlib.figure import Figure
 
 from critlab import pl, tl
+from critlab._run.output import results_folder
 from critlab.pl._cells import by_stage
 from critlab.report.results import Analysis
 
@@ -19,11 +20,12 @@ EMBEDDINGS = {"umap": "UMAP", "t.?sne": "t-SNE", "draw_graph|spring": "Layout", 
 def save_figure(figure: Figure, out: str | None, name: str) -> None:
     """Write a figure as PDF and SVG into `out`/figures, if a folder is given."""
     if out is not None:
-        Path(out, "figures").mkdir(parents=True, exist_ok=True)
         figure.draw_without_rendering()
         figure.set_layout_engine("none")  # or each format would lay it out again
-        for kind in ("pdf", "svg"):
-            figure.savefig(Path(out, "figures", f"{name}.{kind}"))
+        with results_folder(Path(out), "report", add=True) as folder:
+            (folder / "figures").mkdir()
+            for kind in ("pdf", "svg"):
+                figure.savefig(folder / "figures" / f"{name}.{kind}")
 
 
 def own_embedding(adata: AnnData) -> tuple[str, np.ndarray] | None:

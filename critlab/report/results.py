@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import anndata
 import pandas as pd
 from anndata import AnnData
 
 from critlab import _results, gate
-from critlab._run.output import write_csv
-from critlab._run.progress import announce
+from critlab._run.output import REPORT_FILES, check_folder, results_folder, write_csv
 from critlab.methods.stages import ALPHA
 from critlab.report import disk
 from critlab.report.cells import Cells
@@ -153,20 +153,27 @@ class Analysis:
         terms = self.enrichment.reindex(columns=columns).astype({"genes": str})
         return terms[terms["padj"] < ALPHA]
 
-    def save(self, out: str | None, copy_matrix: bool = False) -> None:
+    def save(self, out: str | None, copy_matrix: bool = False, overwrite: bool = False) -> None:
         """Write the tables and `results.h5ad` into the folder `out`, if one is given."""
         if out is None:
             return
-        announce("Saving")
-        folder = Path(out)
-        folder.mkdir(parents=True, exist_ok=True)
-        write_csv(self._stage_table(), folder / "stages.csv")
-        write_csv(self._cell_table(), folder / "cells.csv")
-        write_csv(self._gene_table(), folder / "genes.csv")
-        write_csv(self.enrichment, folder / "enrichment.csv", index=False)
-        if self.cells.on_disk:
-            disk.write(
-                self.adata, self.cells.options["layer"], folder / "results.h5ad", copy_matrix
-            )
-        else:
-            self.adata.write_h5ad(folder / "results.h5ad")
+        inputs = list(map(Path, self.cells.checksums))
+        with (
+            results_folder(Path(out), "report", overwrite=overwrite, inputs=inputs) as folder,
+            anndata.settings.override(allow_write_nullable_strings=True),
+        ):
+            write_csv(self._stage_table(), folder / "stages.csv")
+            write_csv(self._cell_table(), folder / "cells.csv")
+            write_csv(self._gene_table(), folder / "genes.csv")
+            write_csv(self.enrichment, folder / "enrichment.csv", index=False)
+            if self.cells.on_disk:
+                layer = self.cells.options["layer"]
+                disk.write(self.adata, layer, folder / "results.h5ad", copy_matrix)
+            else:
+                self.adata.write_h5ad(folder / "results.h5ad")
+
+
+def check_out(out: str | None, overwrite: bool) -> None:
+    """Refuse a folder that cannot take the results, before the work of finding them."""
+    if out is not None:
+        check_folder(Path(out).resolve(), "report", overwrite, [], REPORT_FILES)

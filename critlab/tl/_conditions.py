@@ -10,7 +10,7 @@ from anndata import AnnData
 from critlab import gate
 from critlab._choices import Scale, Species
 from critlab._numeric import Seed
-from critlab.errors import InputError, choose, examples
+from critlab.errors import InputError, examples
 from critlab.methods import conditions, events
 from critlab.methods.conditions import Design
 from critlab.methods.rises import MIN_EFFECT
@@ -103,9 +103,9 @@ def compare_conditions(
     run = Run("compare_conditions", locals())
     names, design = _design(run, control)
     labels = [run.course.stages.labels[t] for t in run.course.tested]
-    run.params |= {"control": names[0], "stage": None if stage is None else gate.label_of(stage)}
+    run.params["control"] = names[0]
     if stage is not None:
-        choose("stage", run.params["stage"], labels[1:])
+        run.params["stage"] = gate.find_label("stage", stage, labels[1:])
     data = inputs.prepare(run)
     test = _axis(
         events.follow(data.search), None if stage is None else labels.index(run.params["stage"])
@@ -168,8 +168,8 @@ def _design(run: Run, control: object) -> tuple[list[str], Design]:
     parted = pd.Series(of_samples).groupby(stages).nunique().gt(1).argmax()
     names = [name for name in labels[:-1] if name in of_samples[stages >= parted]]
     if control is not None:
-        choose("control", gate.label_of(control), names)
-        names.sort(key=lambda name: name != gate.label_of(control))
+        control = gate.find_label("control", control, names)
+        names.sort(key=lambda name: name != control)
     batches = np.array([sample.batch for sample in course.samples])
     design = Design(stages, pd.Index(names).get_indexer(of_samples), batches)
     if len(names) < 2 or not all(design.compared(arm) for arm in range(len(names))):

@@ -12,6 +12,7 @@ from critlab import _results, gate
 from critlab._numeric import seed_of
 from critlab.errors import InputError, check_count, choose
 from critlab.methods.stages import LARGEST_GROUP
+from critlab.reading._network import read_network
 from critlab.tl import _groups
 from critlab.tl._docs import Function, shared_docs
 
@@ -64,7 +65,8 @@ def time_course(adata: AnnData, params: Params, network: Any, **changes: Any) ->
         "use_network": declared.uses_network,
         "min_cells": declared.fewest_cells(params),
     }
-    course = gate.time_course(adata, params["stage_key"], network=network, **options | changes)
+    options["network"] = read_network(network)
+    course = gate.time_course(adata, params["stage_key"], **options | changes)
     if (most := params.get("max_cells")) is None:
         return course
     check_count("max_cells", most, 2 * gate.MIN_CELLS)

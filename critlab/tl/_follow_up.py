@@ -148,7 +148,8 @@ def plan(
     place = stages.index.get_loc(event["stage"]) / (len(stages) - 1) if event is not None else 0.5
 
     rows, least = [], result["params"]["min_effect"]
-    options = {"cells": cells, "replicates": replicates, "n_stages": n_stages or len(stages)}
+    n_stages = len(stages) if n_stages is None else n_stages
+    options = {"cells": cells, "replicates": replicates, "n_stages": n_stages}
     for n, r, k in product(*(np.atleast_1d(option).tolist() for option in options.values())):
         for name, value, fewest in zip(options, (n, r, k), (gate.MIN_CELLS, 1, 2), strict=True):
             check_count(name, value, fewest)

@@ -14,7 +14,7 @@ from scipy.stats import rankdata
 from critlab import _results, gate
 from critlab._choices import Scale
 from critlab._numeric import principal_components
-from critlab.errors import InputError, check_count, choose
+from critlab.errors import InputError, check_count
 from critlab.methods import cuts
 from critlab.methods.fates import on_lineage
 from critlab.tl._docs import shared_docs
@@ -102,8 +102,8 @@ def trajectory(
     labels, filled = gate.column(adata, stage_key), values.detected > 0
     if root is None or order is not None:
         labels = labels.set_categories(gate.stages(adata, stage_key, order).labels, ordered=True)
-    root = labels.categories[0] if root is None else str(root)
-    choose("root", root, list(labels[filled].dropna().unique()))
+    root = labels.categories[0] if root is None else root
+    root = gate.find_label("root", root, list(labels[filled].dropna().unique()))
     check_count("n_neighbours", n_neighbours, 3)
     is_root = np.asarray(labels == root)[filled]
     if is_root.all() or len(is_root) <= max(n_neighbours, 15):
@@ -267,6 +267,7 @@ def cut_stages(
     spans = {"n_cells": sizes, "start": [t.min() for t in own], "end": [t.max() for t in own]}
     table = pd.DataFrame(spans, labels).assign(width_ratio=ratios, uneven=uneven)
     params = {"time_key": time_key, "n_stages": n_stages, "measured": measured, "layer": layer}
-    params |= {"fates": fates and list(map(str, fates)), "fate_key": fate_key}
+    if fates is not None:
+        params |= {"fates": list(map(gate.label_of, fates)), "fate_key": fate_key}
     slots = {f"obs/{key_added}": pd.Categorical.from_codes(codes, list(labels), ordered=True)}
     return _results.write(adata, key_added, "cut_stages", params, slots, copy=copy, cuts=table)

@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from critlab import _results, gate
 from critlab._kernels.threads import in_threads
-from critlab.errors import CritlabWarning, InputError, check_fraction, choose, warn
+from critlab.errors import CritlabWarning, InputError, check_fraction, warn
 from critlab.methods import ccne
 from critlab.methods.gene_tests import is_top
 from critlab.methods.stages import LARGEST_GROUP
@@ -51,8 +51,7 @@ def stage_of(adata: AnnData, key: str, stage: object) -> str | None:
     """The stage asked for, or else the critical stage with the highest score, if there is one."""
     table = _results.read(adata, key, *_results.DETECTOR)["stages"]
     if stage is not None:
-        choose("stage", str(stage), list(table.index[table["verdict"] != "too few cells"]))
-        return str(stage)
+        return gate.find_label("stage", stage, table.index[table["verdict"] != "too few cells"])
     if table["critical"].any():
         return table.loc[table["critical"], "score"].idxmax()
     note = f"{key!r} calls no stage critical, so the table is empty. Explore one with stage=."

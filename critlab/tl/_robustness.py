@@ -12,6 +12,7 @@ from critlab import gate
 from critlab._numeric import Seed, seed_of
 from critlab.errors import InputError, check_count
 from critlab.methods.ccne import TOP_FRACTION
+from critlab.reading._network import read_network
 from critlab.tl import _replay
 from critlab.tl._docs import shared_docs
 
@@ -42,7 +43,7 @@ def rewire(network: Any, *, rng: Seed = 0) -> pd.DataFrame:
     """
     import igraph
 
-    ends, names = pd.factorize(gate.edge_list(network).ravel(), sort=True)
+    ends, names = pd.factorize(gate.edge_list(read_network(network)).ravel(), sort=True)
     pairs = np.unique(np.sort(ends.reshape(-1, 2), axis=1), axis=0)
     graph = igraph.Graph(len(names), pairs[pairs[:, 0] != pairs[:, 1]].tolist())
     igraph.set_random_number_generator(random.Random(seed_of(rng)))

@@ -60,9 +60,8 @@ def _root_cells(adata: AnnData, root: Any, early_stage: object, stage_key: str) 
     if root is not None and early_stage is not None:
         raise InputError("Give root or early_stage, not both.")
     if early_stage is not None:
-        labels, label = gate.column(adata, stage_key), gate.label_of(early_stage)
-        choose("early_stage", label, list(labels.categories))
-        root = labels == label
+        labels = gate.column(adata, stage_key)
+        root = labels == gate.find_label("early_stage", early_stage, labels.categories)
     if root is None:
         return None
     if isinstance(root, pd.Series) and root.dtype == bool and adata.obs_names.is_unique:

@@ -99,7 +99,12 @@ def designs(adata: AnnData, course: gate.Course, covariates: list[str]) -> list[
         labels, values = gate.column(adata, name)[cells], adata.obs[name].iloc[cells]
         if labels.isna().any() or values.isin([np.inf, -np.inf]).any():
             raise InputError(f"The covariate {name!r} has gaps. Fill them, or remove those cells.")
-        if pd.api.types.is_numeric_dtype(values):
+        # The reader keeps 0.10 as text, in case it is a label. No one numbers groups like that.
+        numbers = pd.to_numeric(labels.categories, errors="coerce")
+        is_spelt_out = (
+            numbers.notna().all() and (numbers % 1).any() and isinstance(values.iloc[0], str)
+        )
+        if pd.api.types.is_numeric_dtype(values) or is_spelt_out:
             columns.append(_scaled(values.astype(float), stages)[:, None])
         else:
             columns.append(pd.get_dummies(labels.remove_unused_categories()).to_numpy(float))

@@ -1,0 +1,129 @@
+"""A Seurat object, a SingleCellExperiment or a matrix from R, as AnnData."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from critlab.errors import InputError, choose, examples
+from critlab.reading._labels import cell_table
+from critlab.reading._names import annotations_among
+from critlab.reading._options import Options
+from critlab.reading._r_objects import Matrix, names, r_objects
+from critlab.reading._table import genes_in
+
+
+def read_r(path: Path, options: Options) -> AnnData:
+    """The file's one object with expression, and any table beside it that names its cells."""
+    objects = r_objects(path, options)
+    choose("sheet", options.sheet, [*objects, None])
+    wanted = [options.sheet] if options.sheet else objects
+    kinds = ([name for name in wanted if fits(objects[name])] for fits in _READERS)
+    if len(found := next(filter(None, kinds), [])) != 1:
+        cure = "Choose one with sheet= (--sheet)" if found else "Save one of those with saveRDS()"
+        raise InputError(
+            f"{path.name} does not hold one Seurat object (version 3 to 5), SingleCellExperiment, "
+            f"or matrix of named genes and cells; it has {examples(found or objects)}. {cure}."
+        )
+    chosen = objects.pop(found[0])
+    adata = next(read for fits, read in _READERS.items() if fits(chosen))(chosen, path, options)
+    for table in (cell_table(o, options) for o in objects.values() if isinstance(o, pd.DataFrame)):
+        if adata.obs_names.isin(table.entries()).any():
+            table.join(adata, options)
+    return adata
+
+
+def _by_cell(matrix: Any, path: Path) -> Any:
+    """R has the genes in rows."""
+    if not isinstance(matrix, Matrix):
+        raise InputError(
+            f"{path.name} has no counts of its own, as when BPCells or HDF5Array keeps them on "
+            "disk. In R, turn them into a dgCMatrix and save the object again."
+        )
+    return sparse.csr_matrix(matrix.values.T) if sparse.issparse(matrix.values) else matrix.values.T
+
+
+def _add_embeddings(adata: AnnData, embeddings: dict[str, Any]) -> AnnData:
+    for name, places in embeddings.items():
+        if isinstance(places, Matrix) and len(places.values) == adata.n_obs:
+            adata.obsm[f"X_{name.lower()}"] = places.values
+    return adata
+
+
+def _seurat(found: Any, path: Path, options: Options) -> AnnData:
+    """The counts of the RNA assay, since integration and SCTransform alter the variation."""
+    obs, identities = getattr(found, "meta.data"), getattr(found, "active.ident")
+    if len(identities.categories) > 1 and "ident" not in obs:
+        obs["ident"] = identities
+    name = "RNA" if "RNA" in found.assays else next(iter(found.assays))
+    if hasattr(assay := found.assays[name], "layers"):
+        kind = "counts" if any(layer.startswith("counts") for layer in assay.layers) else "data"
+        matrix = Matrix(_joined(assay, kind, path).T, assay.features.rows, assay.cells.rows)
+    else:
+        matrix = getattr(assay, kind := "counts" if assay.counts.rows else "data")
+    options.notes.append(f"The {kind} of the assay {name} were read.")
+    adata = AnnData(
+        _by_cell(matrix, path), obs.loc[matrix.columns], pd.DataFrame(index=matrix.rows)
+    )
+    reductions = dict(found.reductions).items()
+    return _add_embeddings(adata, {n: getattr(each, "cell.embeddings") for n, each in reductions})
+
+
+def _joined(assay: Any, kind: str, path: Path) -> Any:
+    """Seurat 5 may split the counts by sample, and marks which genes and cells each part has."""
+
+    def places(marks: Matrix, layer: str) -> sparse.csr_matrix:
+        every = sparse.identity(len(marks.rows), format="csr")
+        return every[marks.values[:, marks.columns.index(layer)] == 1]
+
+    split = [kind] if kind in assay.layers else [n for n in assay.layers if n.startswith(kind)]
+    parts = {
+        layer: sparse.csr_matrix(_by_cell(assay.layers[layer], path)) for layer in split or [kind]
+    }
+    return sum(
+        places(assay.cells, n).T @ part @ places(assay.features, n) for n, part in parts.items()
+    )
+
+
+def _single_cell_experiment(found: Any, path: Path, options: Options) -> AnnData:
+    ranges = getattr(found, "rowRanges", found)
+    genes = names(getattr(ranges, "partitioning", getattr(ranges, "ranges", found)).NAMES)
+    var = ranges.elementMetadata.set_axis(genes or ranges.elementMetadata.index.astype(str))
+    older = getattr(found.assays, ".xData", {}).get(".->data")  # before Bioconductor 3.10
+    assays = (older or found.assays.data).listData
+    assays = assays if isinstance(assays, dict) else {"unnamed": assays[0]}
+    main = "counts" if "counts" in assays else next(iter(assays))
+    options.notes.append(f"The assay {main} was read.")
+    adata = AnnData(_by_cell(assays.pop(main), path), found.colData.rename(index=str), var)
+    adata.layers = {str(n): _by_cell(m, path) for n, m in assays.items() if isinstance(m, Matrix)}
+    reduced = getattr(found, "int_colData", var).attrs.get("reducedDims")
+    return _add_embeddings(adata, getattr(reduced, "attrs", {}))
+
+
+def _matrix(found: Any, path: Path, options: Options) -> AnnData:
+    if isinstance(found, pd.DataFrame):
+        found = Matrix(found.to_numpy(float), list(found.index), list(found.columns))
+    of_rows = {"gene": np.array(found.rows, object)}  # R's custom, unless the names say otherwise
+    if genes_in(path, np.array(found.columns), of_rows, options) == "columns":
+        found = Matrix(found.values.T, found.columns, found.rows)
+    obs, var = pd.DataFrame(index=found.columns), pd.DataFrame(index=found.rows)
+    return AnnData(_by_cell(found, path), obs, var)
+
+
+def _is_frame_of_numbers(found: Any) -> bool:
+    if not (isinstance(found, pd.DataFrame) and names(found.index) and found.size):
+        return False
+    is_number = [dtype.kind in "if" for dtype in found.dtypes]
+    return all(is_number) and not annotations_among(found.columns.to_numpy()).any()
+
+
+# How to tell each kind of object, and how to read it. The first kind that a file holds is read.
+_READERS = {
+    (lambda found: hasattr(found, "assays") and hasattr(found, "meta.data")): _seurat,
+    (lambda found: hasattr(found, "assays") and hasattr(found, "colData")): _single_cell_experiment,
+    (lambda found: isinstance(found, Matrix) and found.rows and found.columns): _matrix,
+    _is_frame_of_numbers: _matrix,
+}
