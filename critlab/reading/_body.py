@@ -28,7 +28,7 @@ class Body:
         self.is_text = self._is_named(grid.header) | _mostly_words(grid.rows)
         self.is_text[0] |= _holds_names(grid.header[0], grid.rows[:, 0])
         self.columns = grid.columns[~self.is_text]
-        self.values, text, is_odd = self._read()
+        self.blocks, text, is_odd = self._read()
         is_named = np.zeros(len(text), bool)
         if self.is_text[0]:
             is_named = self._is_named(text[:, 0]) & _names.is_unique(text[:, 0])
@@ -55,8 +55,8 @@ class Body:
             entries = (entry for row in rows for i, entry in enumerate(row) if i in wanted)
             self.decimal = _numbers.decimal_mark(entries, self.source.separator)
 
-    def _read(self) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
-        """The values, the text columns, and which rows hold more than numbers."""
+    def _read(self) -> tuple[list, np.ndarray, np.ndarray]:
+        """The values in blocks, the text columns, and which rows hold more than numbers."""
         grid, spellings = self.grid, pd.unique(self.grid.rows[:, ~self.is_text].ravel())
         if self.source.separator:
             self._settle_decimal_mark(spellings)
@@ -73,7 +73,7 @@ class Body:
             blocks.append(_compact(values))
             self.options.held += BYTES_PER_VALUE * np.count_nonzero(values)
             self.options.held += BYTES_PER_ROW * len(chunk) + sum(map(len, texts[-1].flat))
-        return sparse.vstack(blocks, "csr"), np.vstack(texts), np.concatenate(odd)
+        return blocks, np.vstack(texts), np.concatenate(odd)
 
     def _values(self, chunk: pd.DataFrame) -> np.ndarray:
         """NaN for whatever is no number."""
@@ -141,26 +141,37 @@ class Body:
 
     def matrix(self, chosen: np.ndarray, turn: bool) -> np.ndarray | sparse.csr_matrix:
         """These columns of values, as rows if `turn`. A large matrix is sparse to save room."""
-        whole = self.values if self.is_data.all() else self.values[self.is_data]
-        whole = whole if chosen.all() else whole[:, chosen]
+        rows = np.split(
+            self.is_data, np.cumsum([block.shape[0] for block in self.blocks[:-1]], dtype=int)
+        )
+        pairs = zip(self.blocks, rows, strict=True)
+        blocks = [b if kept.all() and chosen.all() else b[kept][:, chosen] for b, kept in pairs]
+        is_small = len(self.is_data) * chosen.sum() <= DENSE_UP_TO
+        dtype = float if is_small else np.result_type(np.float32, *{b.dtype for b in blocks})
+        if is_small or np.mean([sparse.issparse(block) for block in blocks]) < 0.5:
+            whole = np.vstack([dense(block) for block in blocks], dtype=dtype)
+            return whole.T if turn else whole
+        whole = sparse.vstack(list(map(sparse.csr_array, blocks)), "csr")
         whole = sparse.csr_matrix(whole.T if turn else whole)
-        if np.prod(whole.shape) <= DENSE_UP_TO:
-            return whole.astype(float).toarray()
-        dtype = np.result_type(np.float32, whole.dtype)
-        if whole.nnz > np.prod(whole.shape) / 2:
-            return whole.toarray().astype(dtype, copy=False)
         whole.data = whole.data.astype(dtype, copy=False)
         return whole
 
 
-def _compact(values: np.ndarray) -> sparse.csr_array:
-    """The values in the smallest type that holds them exactly."""
-    for dtype in (np.uint16, np.float32, np.float64):
-        with np.errstate(invalid="ignore", over="ignore"):
-            narrow = values.astype(dtype)
-        if np.array_equal(narrow, values, equal_nan=True):
-            break
-    return sparse.csr_array(narrow)
+def dense(block: Any) -> np.ndarray:
+    return block.toarray() if sparse.issparse(block) else block
+
+
+def _compact(values: np.ndarray) -> np.ndarray | sparse.csr_array:
+    """The values in as little room as holds them exactly."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        narrowed = (values.astype(dtype) for dtype in (np.uint16, np.float32, np.float64))
+        narrow = next(n for n in narrowed if np.array_equal(n, values, n.dtype.kind == "f"))
+    # Several times faster than SciPy's own way from a dense array.
+    places, width = np.flatnonzero((flat := narrow.ravel()) != 0).astype(np.int32), narrow.shape[1]
+    if len(places) > flat.size / 2:
+        return narrow
+    starts = np.searchsorted(places, np.arange(len(narrow) + 1) * width).astype(np.int32)
+    return sparse.csr_array((flat[places], places % width, starts), narrow.shape)
 
 
 def _mostly_words(text: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from critlab.reading._open import Unpacked, first_bytes, foreign
 from critlab.reading._options import Options
 
 HEAD_ROWS = 100  # the layout is judged from these, and a chunk has at least as many
-CHUNK_ENTRIES = 500_000
+CHUNK_ENTRIES = 1_000_000
 END = "\uffff"  # no character; as a last line, it is swallowed by a quote that is left open
 BYTES_PER_CHARACTER = 25  # while text is being split into entries
 BYTES_PER_ENTRY = 100  # of an entry that is kept as text, besides its characters; a row takes two

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import sparse
 
 from critlab.errors import InputError, examples
 from critlab.gate import short_dates
 from critlab.reading import _measures, _names, _numbers
-from critlab.reading._body import Body
+from critlab.reading._body import Body, dense
 from critlab.reading._grid import Grid
 from critlab.reading._names import SOME_GENES
 from critlab.reading._options import Options
@@ -198,8 +197,7 @@ def _check_strays(path: Path, values: Any, cells: np.ndarray, genes: np.ndarray)
     """Refuse numbers that look like an annotation under a name that we do not know."""
     zeros, filled, steps = [], np.zeros(len(genes)), np.zeros(len(genes))
     for start in range(0, len(cells), 64):
-        block = values[start : start + 65]  # one more, for the step to the next
-        block = block.toarray() if sparse.issparse(block) else block
+        block = dense(values[start : start + 65])  # one more, for the step to the next
         zeros += list((block[:64] == 0).sum(axis=1))
         filled += (block[:64] != 0).sum(axis=0)
         steps += (block[1:] != block[:-1]).sum(axis=0)
