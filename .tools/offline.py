@@ -11,7 +11,7 @@ import nbformat
 import students
 
 import critlab as cl
-from critlab._run.failures import in_one_line, room_in
+from critlab._run.failures import in_one_line
 from critlab._run.output import move_all, scratch_in
 from critlab.errors import InputError
 
@@ -84,7 +84,7 @@ def pack(book: Path, out: Path, *, dependencies: bool = True) -> None:
         raise InputError("This book's equations need the internet. Install npm and build it again.")
     if out.resolve().is_relative_to(book.resolve()):
         raise InputError(f"The pack cannot lie inside {book}, which it holds. Give another --out.")
-    with room_in(out.resolve().parent), scratch_in(out.parent) as scratch:
+    with scratch_in(out.parent) as scratch:
         folder = scratch / out.stem
         students.write(folder, students.CHAPTERS)
         shutil.copytree(book, folder / "book")

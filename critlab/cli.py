@@ -12,6 +12,7 @@ from critlab._run.failures import in_one_line
 from critlab.errors import InputError
 
 _PATH = click.Path(path_type=Path)
+_GB = click.FloatRange(0, 1e9, clamp=True)  # "inf" could not be written into a notebook
 
 
 class _Commands(click.Group):
@@ -80,19 +81,14 @@ def _writes_a_folder(default: str) -> Callable:
 @click.option("--sheet", metavar="NAME", help="The worksheet or R object to read.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
 @click.option("--encoding", metavar="NAME", help="The encoding of text files [UTF-8].")
-@click.option(
-    "--max-gb",
-    type=click.FloatRange(0, 1e9, clamp=True),
-    metavar="N",
-    help="Largest input [half of the memory].",
-)
+@click.option("--max-gb", type=_GB, metavar="N", help="Largest input [half of the memory].")
 @click.option("--copy-matrix", is_flag=True, help="Put even an atlas's matrix in the results.")
 def report(out: Path | None, overwrite: bool, **options: Any) -> None:
     """Analyse FILE, or one file per stage, and print the path of an HTML report.
 
     With no file, it analyses the bundled myoblast time course.
     """
-    from critlab._run.report import write_report
+    from critlab._run.report import write_new_report, write_report
 
     options["order"] = options["order"] and _split(options["order"])
     options["fates"] = options["fates"] and _split(options["fates"])
@@ -109,7 +105,11 @@ def report(out: Path | None, overwrite: bool, **options: Any) -> None:
         "max_gb",
     ]
     reading = {name: value for name in names if (value := options.pop(name)) is not None}
-    click.echo(write_report({**options, "reading": reading}, out, overwrite=overwrite))
+    options["reading"] = reading
+    if out or overwrite:
+        click.echo(write_report(options, out or Path("critlab-report"), overwrite))
+    else:
+        click.echo(write_new_report(options))
 
 
 @main.command()
@@ -147,8 +147,9 @@ def run(notebook: Path, parameters: tuple, grid: dict, out: Path | None, overwri
     """Rerun a notebook with other parameters, and collect its key numbers in summary.csv."""
     from critlab._run.rerun import rerun
 
-    if len(dict(parameters)) < len(parameters):
+    typed = {name: [text] for name, text in parameters} | grid
+    if len(typed) < len(parameters) + len(grid):
         raise InputError("A parameter is given twice. To try several values, use --grid NAME=A,B.")
     out = out or Path(f"{notebook.stem}_runs")
-    table = rerun(notebook, out, dict(parameters), grid, overwrite=overwrite)
-    click.echo(f"{len(table)} run(s) are summarised in {out / 'summary.csv'}")
+    n_runs = rerun(notebook, out, typed, overwrite)
+    click.echo(f"{n_runs} run(s) are summarised in {out / 'summary.csv'}")

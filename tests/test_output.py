@@ -1,15 +1,12 @@
-import json
 import os
 import subprocess
 import sys
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from critlab._run.scratch import PREFIX
 
-from critlab._run.output import results_folder, write_csv
+from critlab._run.output import UNFINISHED, results_folder, write_csv
 from critlab.errors import InputError
 
 
@@ -107,14 +104,14 @@ def test_of_two_runs_at_once_the_later_does_not_replace_unasked(tmp_path):
 )
 def test_all_files_move_or_none(tmp_path, monkeypatch, failing, fault, told):
     run(tmp_path, FIRST)
-    before, moves, rename = state(tmp_path), iter(range(100)), Path.rename
+    before, moves, rename = state(tmp_path), iter(range(100)), os.rename
 
     def fail_once(source, target):
         if next(moves) == failing:
             raise fault
         return rename(source, target)
 
-    monkeypatch.setattr(Path, "rename", fail_once)
+    monkeypatch.setattr(os, "rename", fail_once)
     with pytest.raises(told):
         run(tmp_path, SECOND)
     assert state(tmp_path) == before
@@ -164,27 +161,26 @@ def test_what_a_killed_run_left_is_cleared_away(tmp_path):
     with subprocess.Popen([sys.executable, "-c", ""]) as ended:
         pass
     others = {".unfinished-1a2b3c4d/a.csv": "whose?", ".DS_Store": ""}
-    put(tmp_path, {f"{PREFIX}{ended.pid}-abcd/a.csv": "half"} | others)
+    put(tmp_path, {f"{UNFINISHED}{ended.pid}-abcd/a.csv": "half"} | others)
     run(tmp_path, FIRST, overwrite=False)
-    assert not any(tmp_path.glob(f"{PREFIX}*")) and set(others) < set(state(tmp_path))
+    assert not any(tmp_path.glob(f"{UNFINISHED}*")) and set(others) < set(state(tmp_path))
 
 
-@pytest.mark.parametrize(
-    ("kind", "notebook", "last"),
-    [("report", "report.ipynb", "report.html"), ("run", "a_1.ipynb", "summary.csv")],
-)
-@pytest.mark.parametrize(("changed", "is_result"), [(-1, False), (21, True), (23, False)])
-def test_without_a_record_only_files_from_the_time_of_the_run_are_replaced(
-    tmp_path, kind, notebook, last, changed, is_result
-):
-    start, other = 1_800_000_000, "cells.csv" if kind == "report" else "a_2.ipynb"
-    times = {"start_time": start, "end_time": start + 20}
-    times = {key: datetime.fromtimestamp(time, UTC).isoformat() for key, time in times.items()}
-    put(tmp_path, {notebook: json.dumps({"metadata": {"papermill": times}})})
-    put(tmp_path, {last: "1", other: "1", "notes.txt": "mine"})
-    for name, seconds in {notebook: 20, last: 22, other: changed, "notes.txt": 10}.items():
-        os.utime(tmp_path / name, (start + seconds, start + seconds))
-    run(tmp_path, {last: "2"}, kind)
-    assert visible(tmp_path) == {last: "2", "notes.txt": "mine"} | (
-        {} if is_result else {other: "1"}
-    )
+def test_a_clash_of_names_is_found_before_the_work(tmp_path):
+    put(tmp_path, {"cells.csv": "mine"})
+    with pytest.raises(InputError, match="no record of writing .*cells.csv"):
+        results_folder(tmp_path, "report", ["cells.csv"], overwrite=True).__enter__()
+
+
+def test_added_files_join_the_last_run(tmp_path):
+    run(tmp_path, FIRST)
+    for text in "23":
+        run(tmp_path, {"late.pdf": text}, overwrite=False, add=True)
+    assert visible(tmp_path) == FIRST | {"late.pdf": "3"}
+    put(tmp_path, {"late.pdf": "edited", "mine.pdf": "mine"})
+    for name, message in {"late.pdf": "edited", "mine.pdf": "no record"}.items():
+        with pytest.raises(InputError, match=message):
+            run(tmp_path, {name: "4"}, overwrite=False, add=True)
+    put(tmp_path, {"late.pdf": "3"})
+    run(tmp_path, SECOND)
+    assert visible(tmp_path) == SECOND | {"mine.pdf": "mine"}

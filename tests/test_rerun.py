@@ -63,15 +63,50 @@ def test_a_grid_becomes_one_table(notebook, tmp_path):
     assert notebook.read_bytes() == before
 
 
+def given(out):
+    return pd.read_csv(out / "summary.csv")["given"][0]
+
+
+@pytest.mark.parametrize("value", ["{1: 'a'}", "[(1, 2)]", "{'a': (None, {2.5})}", "['\"', 'é']"])
+def test_a_value_arrives_as_it_was_typed(notebook, tmp_path, value):
+    rerun(notebook, tmp_path / "out", {"order": [value]}, False)
+    assert given(tmp_path / "out") == f"['a', 0.5, False, None, {value}]"
+
+
+def test_a_saved_notebook_keeps_its_settings_and_finds_its_files(notebook, tmp_path):
+    rerun(notebook, tmp_path / "one", {"label": ["007"], "order": ["['beside.txt']"]}, False)
+    (tmp_path / "one/beside.txt").write_text("another file of that name")
+    rerun(tmp_path / "one/a_1.ipynb", tmp_path / "two", {"share": ["2"]}, False)
+    assert given(tmp_path / "two") == repr(
+        ["007", 2.0, False, None, [str(notebook.with_name("beside.txt"))]]
+    )
+
+
+def test_so_does_one_that_papermill_saved(notebook, tmp_path):
+    source = nbformat.read(notebook, 4)
+    source.cells.insert(
+        1, new_code_cell('label = "b"\nshare = 9', metadata={"tags": ["injected-parameters"]})
+    )
+    nbformat.write(source, notebook)
+    rerun(notebook, tmp_path / "out", {"share": ["2"]}, False)
+    assert given(tmp_path / "out") == "['b', 2.0, False, None, ['x']]"
+
+
+@pytest.mark.parametrize("status", ["0", "3", ""])
+def test_a_notebook_that_exits_has_failed(notebook, tmp_path, status):
+    notebook.write_text(notebook.read_text().replace("assert size != 13", f"sys.exit({status})"))
+    with pytest.raises(InputError, match="failed, so nothing was saved"):
+        rerun(notebook, tmp_path / "out", {}, False)
+
+
 def test_earlier_results_survive(notebook, tmp_path):
-    out = tmp_path / "out"
-    out.mkdir()
-    (out / "summary.csv").write_text("earlier", encoding="utf-8")
+    rerun(notebook, out := tmp_path / "out", {}, False)
+    before = {path.name: path.read_bytes() for path in out.iterdir()}
     with pytest.raises(InputError, match="--overwrite"):
-        rerun(notebook, out)
+        rerun(notebook, out, {}, False)
     with pytest.raises(InputError, match="size=13 failed.*\nAssertionError: unlucky"):
-        rerun(notebook, out, grid={"size": ["1", "13"]}, overwrite=True)
-    assert {path.name: path.read_bytes() for path in out.iterdir()} == {"summary.csv": b"earlier"}
+        rerun(notebook, out, {"size": ["1", "13"]}, True)
+    assert {path.name: path.read_bytes() for path in out.iterdir()} == before
 
 
 @pytest.mark.parametrize(
@@ -82,7 +117,7 @@ def test_earlier_results_survive(notebook, tmp_path):
         ("-p size big", "takes a number"),
         ("--grid share=0.1,half", "takes a number"),
         ("-p loud no", "takes true or false"),
-        ("-p size 1 --grid size=2,3", "both with -p and with --grid"),
+        ("-p size 1 --grid size=2,3", "given twice"),
         ("-p size 1 -p size 2", "given twice"),
         ("--grid size", "Write --grid NAME=A,B"),
     ],
@@ -112,14 +147,14 @@ def test_a_backslash_stays_a_backslash(typed, meant):
 
 def test_a_run_does_not_replace_what_it_reads(notebook, tmp_path):
     out = tmp_path / "out"
-    rerun(notebook, out)
+    rerun(notebook, out, {}, False)
     with pytest.raises(InputError, match="would change"):
-        rerun(out / "a_1.ipynb", out, overwrite=True)
+        rerun(out / "a_1.ipynb", out, {}, True)
     with pytest.raises(InputError, match="would change"):
-        rerun(notebook, out, {"order": "['../out/summary.csv']"}, overwrite=True)
+        rerun(notebook, out, {"order": ["['../out/summary.csv']"]}, True)
 
 
 @pytest.mark.parametrize("name", ["beside.txt", "missing.ipynb"])
 def test_only_notebooks_are_run(notebook, tmp_path, name):
     with pytest.raises(InputError, match="is not a notebook"):
-        rerun(notebook.with_name(name), tmp_path / "out")
+        rerun(notebook.with_name(name), tmp_path / "out", {}, False)

@@ -6,34 +6,18 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import click
 
 from critlab.errors import InputError
 
 # Ctrl-C, a scheduler's time limit, a closed terminal, and Ctrl-Break on Windows.
-_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
-STOPS = [stop for stop in signal.Signals if stop.name in _NAMES]
+STOPS = [stop for stop in signal.Signals if stop.name[3:] in ("INT", "TERM", "HUP", "BREAK")]
 # Found in the text, which is all that comes from a kernel or from HDF5. The numbers are those
 # of a file too large, a full disk, a full quota on macOS and Linux, and a full disk on Windows.
 NO_ROOM = re.compile(r"errno\W+(27|28|69|122)\b|WinError 112\b", re.IGNORECASE)
 # Libraries that cannot be loaded or cannot start a thread say so in words of their own.
 NO_MEMORY = re.compile(r"MemoryError|Kernel died|map segment|Cannot allocate|start new thread")
-
-
-@contextmanager
-def room_in(folder: Path) -> Iterator[None]:
-    """Name the folder if the block finds no room to write."""
-    try:
-        yield
-    except Exception as error:
-        if not NO_ROOM.search(str(error)):
-            raise
-        raise InputError(
-            f"There is no room to write in {folder}, so nothing was saved. "
-            "Free some space or quota, or choose a folder on another disk."
-        ) from error
 
 
 def _stop(number: int, _: object) -> None:

@@ -39,26 +39,25 @@ def tagged(notebook: NotebookNode, tag: str) -> list[NotebookNode]:
     return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", ())]
 
 
-def _with_defaults(source: str, values: Mapping[str, Any]) -> str:
-    lines = "".join(f"\n{name} = {value!r}" for name, value in values.items())
-    return f"{source}\n\n# Given for this run{lines}"
+def _set_defaults(notebook: NotebookNode, source: NotebookNode, values: Mapping[str, Any]) -> None:
+    if lines := "".join(f"\n{name} = {value!r}" for name, value in values.items()):
+        cell, defaults = (tagged(each, "parameters")[0] for each in (notebook, source))
+        cell.source = f"{defaults.source}\n\n# Given for this run{lines}"
 
 
 def execute(
     source: NotebookNode,
     parameters: Mapping[str, Any],
     cwd: Path,
-    for_reruns: Mapping[str, Any] | None = None,
+    for_reruns: Mapping[str, Any],
     shutdown: str = "graceful",
 ) -> NotebookNode:
-    """Run a copy in the folder `cwd`. It keeps the parameters, or `for_reruns`, as its defaults.
+    """Run a copy in the folder `cwd`. It then keeps `for_reruns` as its defaults.
 
-    papermill would put them in a cell of its own, which the next run replaces.
+    papermill would put parameters in a cell of its own, which the next run replaces.
     """
     notebook, others = copy.deepcopy(source), set(psutil.Process().children(recursive=True))
-    if parameters:
-        defaults = tagged(source, "parameters")[0].source
-        tagged(notebook, "parameters")[0].source = _with_defaults(defaults, parameters)
+    _set_defaults(notebook, source, parameters)
     try:
         done = papermill.execute_notebook(
             notebook,
@@ -71,15 +70,13 @@ def execute(
             progress_bar=sys.stderr.isatty() and {"desc": "Running", "leave": False},
         )
     except papermill.PapermillExecutionError as error:
-        if error.ename in (InputError.__name__, "OSError", "PermissionError"):
-            raise InputError(error.evalue) from None
-        raise
+        in_full = f"{error.ename}: {error.evalue} (cell {error.exec_count})"
+        raise InputError(error.evalue if error.ename == "InputError" else in_full) from error
     finally:  # papermill stops its kernel, unless it is interrupted while starting or stopping it
         kernels = set(psutil.Process().children(recursive=True)) - others
         for kernel in kernels:
             with suppress(psutil.NoSuchProcess):
                 kernel.kill()
         psutil.wait_procs(kernels, timeout=5)
-    if for_reruns:
-        tagged(done, "parameters")[0].source = _with_defaults(defaults, for_reruns)
+    _set_defaults(done, source, for_reruns)
     return done

@@ -6,14 +6,14 @@ import os
 import platform
 import shutil
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
 import psutil
 
-from critlab._run.failures import room_in
+from critlab._run.failures import NO_ROOM
 from critlab._run.record import checksum, read_record, record_in
 from critlab.errors import InputError
 
@@ -29,11 +29,10 @@ REPORT_FILES += [f"figures/{name}.{ending}" for name in _FIGURES for ending in (
 def results_folder(
     out: Path,
     kind: str,
-    *,
+    names: Collection[str] = (),
+    inputs: Collection[Path] = (),
     overwrite: bool = False,
     add: bool = False,
-    inputs: Sequence[Path] = (),
-    names: Collection[str] = (),
 ) -> Iterator[Path]:
     """A scratch folder whose files all move to `out` if the block succeeds, or none does.
 
@@ -41,15 +40,14 @@ def results_folder(
     Known `names` of the files let a clash be found before the work, not after it.
     """
     out = out.resolve()
-    if not add:
-        check_folder(out, kind, overwrite, inputs, names)
-    with room_in(out), scratch_in(out) as scratch:
+    check_folder(out, kind, names, inputs, overwrite, add)
+    with scratch_in(out) as scratch:
         (new := scratch / "new").mkdir()
         yield new
         record = record_in(new, kind)
         files = [path for path in sorted(new.rglob("*")) if path.is_file() and path != record]
         names = [path.relative_to(new).as_posix() for path in files]
-        earlier = check_folder(out, kind, overwrite or add, inputs, names, add)
+        earlier = check_folder(out, kind, names, inputs, overwrite, add)
         known = read_record(new, kind)  # a notebook may have come through this door already
         checksums = {name: known.get(name) or checksum(new / name) for name in names}
         checksums = read_record(out, kind) | checksums if add else checksums
@@ -59,17 +57,10 @@ def results_folder(
 
 
 def check_folder(
-    out: Path,
-    kind: str,
-    overwrite: bool,
-    inputs: Sequence[Path],
-    names: Collection[str],
-    add: bool = False,
+    out: Path, kind: str, names: Collection[str], inputs: Iterable[Path], overwrite: bool, add: bool
 ) -> list[Path]:
     """Refuse to write these files to `out`, or return the earlier results that must go."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Give a folder for the results (--out).")
-    if not overwrite and any(out.glob("[!.]*")):
+    if not (overwrite or add) and any(out.glob("[!.]*")):
         raise InputError(
             f"The folder {out} is not empty. Choose another (--out), or add --overwrite. "
             "In the report's notebook, these are the parameters out and overwrite."
@@ -84,9 +75,8 @@ def check_folder(
             f"Nothing was replaced, since these were edited after critlab wrote them: "
             f"{', '.join(edited)}. Rename or delete them, or choose another folder (--out)."
         )
-    for name in names:
-        if out / name not in recorded:
-            _check_free(out / name)
+    for target in sorted({out / name for name in names} - set(recorded)):
+        _check_free(target)
     return [*recorded, *filter(Path.exists, [record_in(out, kind)])]
 
 
@@ -111,6 +101,8 @@ def move_all(moves: dict[Path, Path]) -> None:
         for source, target in reversed(begun):
             if not os.path.lexists(source):
                 os.renames(target, source)
+            with suppress(OSError):  # a folder that was made for it
+                target.parent.rmdir()
         if not isinstance(error, PermissionError):
             raise
         raise InputError(
@@ -128,9 +120,14 @@ def scratch_in(parent: Path) -> Iterator[Path]:
     # Not tempfile's: on Windows, a file made there stays unreadable to others once moved out.
     scratch = parent.absolute() / f"{UNFINISHED}{os.getpid()}-{uuid.uuid4().hex[:4]}"
     made = [folder for folder in scratch.parents if not folder.exists()]
-    scratch.mkdir(parents=True)
     try:
+        scratch.mkdir(parents=True)
         yield scratch
+    except Exception as error:
+        if NO_ROOM.search(str(error)):
+            cure = "Free some space or quota, or choose a folder on another disk."
+            raise InputError(f"There is no room to write in {parent}. {cure}") from error
+        raise
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         with suppress(OSError):  # they stay if results have arrived

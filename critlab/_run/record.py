@@ -27,9 +27,8 @@ def read_record(folder: Path, kind: str) -> dict[str, str]:
     try:
         entries = json.loads(record.read_bytes()).items() if record.exists() else []
     except (ValueError, AttributeError) as error:
-        raise InputError(
-            f"{record}, the list of earlier results, is damaged. Choose another folder (--out)."
-        ) from error
+        cause = f"{record}, the list of earlier results, is damaged"
+        raise InputError(f"{cause}. Choose another folder (--out).") from error
     # Neither a link nor a name with ".." may lead out of the folder.
     return {
         name: written

@@ -1,18 +1,16 @@
 """Rerun a notebook with other parameters, or over a grid of them."""
 
 import ast
-import difflib
 import itertools
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import nbformat
 import pandas as pd
-from papermill import PapermillExecutionError
 
 from critlab._run.notebook import execute, tagged
 from critlab._run.output import results_folder, write_csv
@@ -26,33 +24,21 @@ print(json.dumps(globals().get("summary") if isinstance(globals().get("summary")
 QUOTED = re.compile(r"""(r?)(['"])(.*?)\2""")
 
 
-def rerun(
-    notebook: Path,
-    out: Path,
-    parameters: Mapping[str, str] | None = None,
-    grid: Mapping[str, Sequence[str]] | None = None,
-    *,
-    overwrite: bool = False,
-) -> pd.DataFrame:
-    """Run a notebook once for each combination in `grid`, and tabulate its `summary` dict.
+def rerun(notebook: Path, out: Path, typed: dict[str, list[str]], overwrite: bool) -> int:
+    """Run a notebook with each combination of values, and return the number of runs.
 
     Values are given as typed on a command line, and take the type of the parameter's default.
-    `out` receives the executed notebooks and `summary.csv`, and only if every run succeeds.
+    `out` receives the notebooks and a table of their `summary` dicts, if every run succeeds.
     """
-    source = _load(notebook)
-    kinds = _parameter_kinds(source)
-    parameters, grid = parameters or {}, grid or {}
-    for name in [*parameters, *grid]:
-        if name not in kinds:
-            guess = "".join(
-                f" Did you mean {n!r}?" for n in difflib.get_close_matches(name, kinds, 1)
-            )
-            raise InputError(
-                f"{notebook.name} has no parameter {name!r}.{guess} It has {examples(kinds, 40)}."
-            )
-    if both := set(parameters) & set(grid):
-        raise InputError(f"{examples(both)} is given both with -p and with --grid. Keep one.")
-    typed = {name: [text] for name, text in parameters.items()} | dict(grid)
+    try:
+        source = _load(notebook)
+        kinds = _parameter_kinds(source)
+    except (OSError, ValueError, AttributeError, SyntaxError, nbformat.ValidationError) as error:
+        raise InputError(f"{notebook} is not a notebook that can be run: {error}") from error
+    for name in (name for name in typed if name not in kinds):
+        near = get_close_matches(name, kinds, 1)
+        hint = f"Did you mean {near[0]!r}?" if near else f"It has {examples(kinds, 40)}."
+        raise InputError(f"{notebook.name} has no parameter {name!r}. {hint}")
     choices = [[_value(name, text, kinds[name]) for text in typed[name]] for name in typed]
     runs = [dict(zip(typed, values, strict=True)) for values in itertools.product(*choices)]
 
@@ -61,30 +47,21 @@ def rerun(
     # A saved notebook lies in another folder, from which only whole paths find the same files.
     for_reruns = [_with_whole_paths(chosen, home, inputs) for chosen in runs]
     names = [f"{notebook.stem}_{n + 1:0{len(str(len(runs)))}}.ipynb" for n in range(len(runs))]
-    written = [*names, "summary.csv"]
-    with results_folder(out, "run", overwrite=overwrite, inputs=inputs, names=written) as folder:
+    with results_folder(out, "run", [*names, "summary.csv"], inputs, overwrite) as folder:
         for name, chosen, saved in zip(names, runs, for_reruns, strict=True):
-            row = {"notebook": name, **chosen}
+            rows.append(row := {"notebook": name, **chosen})
             for key, value in _run(source, folder / name, chosen, saved, home).items():
                 row[key if row.get(key, value) == value else f"summary_{key}"] = value
-            rows.append(row)
-        table = pd.DataFrame(rows, dtype=object)
-        write_csv(table, folder / "summary.csv", index=False)
-    return table
+        write_csv(pd.DataFrame(rows, dtype=object), folder / "summary.csv", index=False)
+    return len(runs)
 
 
 def _load(notebook: Path) -> nbformat.NotebookNode:
-    try:
-        with notebook.open(encoding="utf-8-sig") as file:
-            source = nbformat.v4.upgrade(nbformat.read(file, as_version=4))
-    except (OSError, ValueError, AttributeError, nbformat.ValidationError) as error:
-        raise InputError(
-            f"{notebook} is not a notebook that can be opened. Give the path of an .ipynb file."
-        ) from error
-    for injected in tagged(source, "injected-parameters"):  # by papermill, in an earlier run
+    source = nbformat.v4.upgrade(nbformat.reads(notebook.read_text("utf-8-sig"), as_version=4))
+    cells = tagged(source, "parameters"), tagged(source, "injected-parameters")
+    for defaults, injected in zip(*cells, strict=False):  # by papermill, in an earlier run
+        defaults.source += f"\n\n{injected.source}"
         source.cells.remove(injected)
-        for cell in tagged(source, "parameters")[:1]:
-            cell.source += f"\n\n{injected.source}"
     return source
 
 
@@ -92,19 +69,14 @@ def _parameter_kinds(source: nbformat.NotebookNode) -> dict[str, type]:
     """The names set in the cell tagged "parameters", and the type of each default."""
     # Not papermill.inspect_notebook, which skips any line with a second "=", even in a comment.
     code = "".join(cell.source for cell in tagged(source, "parameters")[:1])
-    try:
-        statements = ast.parse(re.sub(r"(?m)^[%!].*", "", code)).body
-    except SyntaxError as error:
-        raise InputError(f"The notebook's parameters cell is not valid Python: {error}.") from error
     kinds: dict[str, type] = {}
-    for node in statements:
+    for node in ast.parse(re.sub(r"(?m)^[%!].*", "", code)).body:
         if isinstance(node, ast.Assign | ast.AnnAssign):
             kind = type(node.value.value) if isinstance(node.value, ast.Constant) else object
             if isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation).startswith("str"):
                 kind = str
-            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            names = [target.id for target in targets if isinstance(target, ast.Name)]
-            kinds = dict.fromkeys(names, kind) | kinds  # an earlier run's value is no default
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                kinds.setdefault(ast.unparse(target), kind)  # an earlier run's value is no default
     return kinds
 
 
@@ -144,18 +116,15 @@ def _with_whole_paths(value: Any, home: Path, found: list[Path]) -> Any:
 
 
 def _run(source: Any, target: Path, chosen: dict, saved: dict, cwd: Path) -> dict[str, Any]:
+    """Save the executed notebook as `target`, and return its `summary`."""
+    settings = ", ".join(f"{name}={value!r}" for name, value in chosen.items()) or "defaults"
+    failure = f"The run with {settings} failed, so nothing was saved."
     try:
         done = execute(source, chosen, cwd, saved)
-        outputs = done.cells.pop().outputs
-        if not (printed := [out.text for out in outputs if out.get("name") == "stdout"]):
-            raise InputError("The notebook stopped before its end, as sys.exit() makes it.")
-    except (InputError, PapermillExecutionError) as error:
-        cause = str(error)
-        if isinstance(error, PapermillExecutionError):
-            cause = f"{error.ename}: {error.evalue} (cell {error.exec_count})"
-        settings = ", ".join(f"{name}={value!r}" for name, value in chosen.items()) or "defaults"
-        raise InputError(
-            f"The run with {settings} failed, so nothing was saved.\n{cause}"
-        ) from error
+    except InputError as error:
+        raise InputError(f"{failure}\n{error}") from error
+    printed = [out.text for out in done.cells.pop().outputs if out.get("name") == "stdout"]
+    if not printed:
+        raise InputError(f"{failure}\nThe notebook stopped before its end, as at sys.exit().")
     nbformat.write(done, target)
     return dict(json.loads("".join(printed)))

@@ -7,7 +7,6 @@ import os
 import tarfile
 import tomllib
 import zipfile
-import zlib
 from functools import partial
 from pathlib import Path
 
@@ -16,21 +15,11 @@ import pooch
 
 from critlab._run.failures import NO_ROOM
 from critlab._tables import RESOURCES
-from critlab.datasets._http import is_gone, save, why_failed
+from critlab.datasets._http import GONE, save, status_of, why_failed
 from critlab.errors import InputError, choose
 
 DATASETS = tomllib.loads((RESOURCES / "catalogue.toml").read_text(encoding="utf-8"))
 DOWNLOADS = pd.read_csv(RESOURCES / "downloads.csv", keep_default_na=False)
-# How the libraries report a file that is damaged, or is not what it should be.
-UNREADABLE = (
-    OSError,
-    EOFError,
-    ValueError,
-    LookupError,
-    zlib.error,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-)
 
 
 def cache_folder() -> Path:
@@ -90,14 +79,10 @@ def _check_whole(path: Path, row: pd.Series) -> None:
 
 def _cure(row: pd.Series, target: Path, error: Exception) -> str:
     if NO_ROOM.search(str(error)) or isinstance(error, PermissionError):
-        return (
-            f"Free some space for {target.parent}, or set CRITLAB_DATA to a folder you can write."
-        )
+        return f"Free some space or get write access to {target.parent}, or set CRITLAB_DATA."
     source = "the zip archive " * bool(row["archive_member"]) + " + ".join(row["url"].split())
-    cure = (
-        f"Get it from {source} or from someone's cache. Save it as {target}, or pass it as path=."
-    )
-    if is_gone(error) and (deposit := DATASETS[row["dataset"]].get("deposit")):
+    cure = f"Get it from {source} or from another cache, and save it as {target}."
+    if status_of(error) in GONE and (deposit := DATASETS[row["dataset"]].get("deposit")):
         cure += f' Or use the study\'s full data: set dataset = "{deposit}" in its chapter.'
     return cure
 
@@ -127,7 +112,7 @@ def download(name: str) -> list[Path]:
         cache = pooch.create(target.parent, "", registry=registry, urls=urls)
         try:
             cache.fetch(target.name, downloader=partial(_receive, row))
-        except UNREADABLE as error:
+        except Exception as error:  # each library has errors of its own for a damaged file
             lack = "fails its checksum" if target.exists() else "is not in the cache"
             raise InputError(
                 f"{target.name} {lack}, and downloading it failed: {why_failed(error)}. "

@@ -2,6 +2,7 @@
 
 import tarfile
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import anndata
@@ -19,6 +20,8 @@ from critlab.reading import read
 
 MAX_MITOCHONDRIAL_SHARE = 0.15  # as in the SCTC paper
 GERM_CELLS = ["Spermatogonia", "Spermatocyte", "RoundSpermatid", "Elongating"]  # as deposited
+# Barcodes repeat between samples, so each cell's name gains its sample's.
+_stack = partial(anndata.concat, join="outer", merge="same", index_unique="_")
 
 
 def _read_sparse(file: Path) -> AnnData:
@@ -26,24 +29,13 @@ def _read_sparse(file: Path) -> AnnData:
     return build(sparse.csr_matrix(found.X), found.obs_names, found.var_names)
 
 
-def _stack(parts: dict[str, AnnData]) -> AnnData:
-    """Barcodes repeat between samples, so each cell's name gains its sample's."""
-    return anndata.concat(parts, join="outer", merge="same", index_unique="_")
-
-
 @loader
 def gse67310(file: Path) -> AnnData:
     """Mouse fibroblast to neuron, in full: log2 FPKM, with ``obs["cell_type"]``."""
-    table = pd.read_csv(file, sep="\t", index_col="cell_name")
-    values = table.drop(columns=["assignment", "log_tauGFP_intensity", "experiment", "time_point"])
-    return build(
-        values,
-        values.index,
-        values.columns,
-        stage=[f"d{day:g}" for day in table["time_point"]],
-        cell_type=table["assignment"],
-        experiment=table["experiment"],
-    )
+    found = read(file, genes_in="columns", annotations=["log_tauGFP_intensity"])
+    obs = {"cell_type": found.obs["assignment"], "experiment": found.obs["experiment"]}
+    stage = [f"d{float(day):g}" for day in found.obs["time_point"]]
+    return build(found.X, found.obs_names, found.var_names, stage=stage, **obs)
 
 
 @loader
@@ -115,8 +107,8 @@ def gse161277(file: Path) -> AnnData:
         for member in archive:  # no name in the archive is used as a path
             if content := archive.extractfile(member):
                 Path(folder, Path(member.name).name).write_bytes(content.read())
-        samples = map(_read_10x, sorted(Path(folder).glob("GSM*_Patient*_matrix.mtx.gz")))
-        return _stack({sample.obs["sample"].iloc[0]: sample for sample in samples})
+        matrices = sorted(Path(folder).glob("GSM*_Patient*_matrix.mtx.gz"))
+        return _stack({sample.obs["sample"].iloc[0]: sample for sample in map(_read_10x, matrices)})
 
 
 @loader
@@ -145,11 +137,8 @@ def gse112294(*files: Path) -> AnnData:
         source = anndata.read_h5ad(files[0])
         stage = source.obs["TimeID"].astype(str).str.lstrip("0").str.removesuffix("hpf") + "hpf"
         return build(source.X, source.obs_names, source.var_names, stage=stage)
-    parts = {}
-    for stage, file in zip(DATASETS["gse112294"]["stages"], files, strict=True):
-        parts[stage] = _read_sparse(file)
-        parts[stage].obs["stage"] = stage
-    return _stack(parts)
+    parts = zip(DATASETS["gse112294"]["stages"], map(_read_sparse, files), strict=True)
+    return _stack(dict(parts), label="stage")
 
 
 def _germ_cells(counts: Path, attributes: Path) -> AnnData:

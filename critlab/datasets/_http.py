@@ -6,7 +6,7 @@ import requests
 from requests.adapters import HTTPAdapter, Retry
 from tqdm import tqdm
 
-BUSY = (429, 500, 502, 503, 504)
+BUSY, GONE = (429, 500, 502, 503, 504), (404, 410)
 LONGEST_WAIT = 120  # seconds
 
 
@@ -38,21 +38,15 @@ def save(url: str, file: BinaryIO) -> None:
                 shown.write(chunk)
 
 
-def _status(error: Exception) -> int | None:
+def status_of(error: Exception) -> int | None:
     return getattr(getattr(error, "response", None), "status_code", None)
-
-
-def is_gone(error: Exception) -> bool:
-    return _status(error) in (404, 410)
 
 
 def why_failed(error: Exception) -> str:
     if isinstance(error, requests.ConnectionError | requests.Timeout):
         return "the server cannot be reached"
-    if isinstance(error, requests.exceptions.ChunkedEncodingError):
-        return "the connection broke, so try again"
-    if _status(error) in BUSY:
+    if status_of(error) in BUSY:
         return "the server is busy, so try again later"
     if "does not match the known hash" in str(error):
         return "its checksum is wrong"
-    return "its host has removed it" if is_gone(error) else str(error)
+    return "its host has removed it" if status_of(error) in GONE else str(error)

@@ -13,7 +13,7 @@ from anndata.utils import make_index_unique
 from scipy import sparse
 
 from critlab._tables import gene_ids
-from critlab.datasets._cache import DATASETS, UNREADABLE, download, files_of
+from critlab.datasets._cache import DATASETS, download, files_of
 from critlab.errors import InputError, choose, examples, warn
 
 LOADERS: dict[str, Callable[..., AnnData]] = {}
@@ -42,9 +42,8 @@ class Loader(Protocol):
     def __call__(self, path: str | Path | None = None) -> AnnData: ...
 
 
-def names(values: Iterable[object]) -> pd.Index:
-    """Unique text labels."""
-    return make_index_unique(pd.Index([str(value) for value in values]))
+def _unique(names: Iterable[object]) -> pd.Index:
+    return make_index_unique(pd.Index(list(map(str, names))))
 
 
 def build(values: Any, cells: Iterable[object], genes: Iterable[object], **obs: Any) -> AnnData:
@@ -53,8 +52,8 @@ def build(values: Any, cells: Iterable[object], genes: Iterable[object], **obs: 
         values = np.array(values, dtype=np.float32, order="C")
     if sparse.issparse(values) or np.count_nonzero(values) < values.size / 3:
         values = sparse.csr_matrix(values, dtype=np.float32)
-    columns = pd.DataFrame({key: list(column) for key, column in obs.items()}, index=names(cells))
-    return AnnData(values, obs=columns, var=pd.DataFrame(index=names(genes)))
+    columns = pd.DataFrame({key: list(column) for key, column in obs.items()}, index=_unique(cells))
+    return AnnData(values, obs=columns, var=pd.DataFrame(index=_unique(genes)))
 
 
 def unmangle(genes: Iterable[str], species: str) -> pd.Index:
@@ -63,7 +62,7 @@ def unmangle(genes: Iterable[str], species: str) -> pd.Index:
     # In a symbol that is no longer current, a dot before a word or a clone's name was a hyphen.
     hyphen = re.compile(r"\.(?=[A-Za-z]|\d+[A-Z]\d+\.\d+$)")
     genes = [re.sub(r"^X(?=\d)(?!\d{5}$)", "", gene) for gene in genes]  # X99384 is a real name
-    return names(known.get(gene) or hyphen.sub("-", gene) for gene in genes)
+    return _unique(known.get(gene) or hyphen.sub("-", gene) for gene in genes)
 
 
 def _differences(adata: AnnData, entry: dict[str, Any]) -> list[str]:
@@ -135,7 +134,7 @@ def loader(parse: Callable[..., AnnData]) -> Loader:
         files = download(name) if path is None else _own_files(name, Path(path).expanduser())
         try:
             adata = parse(*files)
-        except (*UNREADABLE, NotImplementedError, AttributeError) as error:  # two are of R files
+        except Exception as error:  # each library has errors of its own for a damaged file
             where = files[0] if len(files) == 1 else files[0].parent
             raise InputError(
                 f"{where} cannot be read as {name} ({type(error).__name__}: {error}). "

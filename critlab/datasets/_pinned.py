@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData, read_h5ad
+from anndata import AnnData
 
 from critlab.datasets._loader import build, loader
 from critlab.gate import symbol_of_date
@@ -17,12 +17,8 @@ from critlab.reading._r_objects import Matrix, r_objects
 LIVER_STAGES = {"ipsc": "iPSC", "de": "DE", "he": "HE", "ih": "IH", "mh": "MH"}
 
 
-def _from_matrix(matrix: Matrix, **obs: Any) -> AnnData:
-    return build(matrix.values.T, matrix.columns, matrix.rows, **obs)
-
-
-def _genes_in_rows(table: pd.DataFrame, **obs: Any) -> AnnData:
-    return build(table.T, table.columns, table.index, **obs)
+def _genes_in_rows(table: pd.DataFrame | Matrix, **obs: Any) -> AnnData:
+    return build(table.values.T, table.columns, table.index, **obs)
 
 
 @loader
@@ -118,7 +114,7 @@ def larry2020(file: Path) -> AnnData:
     Cells of one ``obs["clone"]`` have one ancestor. ``obsm["X_umap"]`` comes with the file.
     """
     with warnings.catch_warnings(action="ignore"):  # that the file's format is an old one
-        found = read_h5ad(file)
+        found = read(file)
     obs = {
         "stage": "d" + found.obs["time_info"].astype(str),
         "cell_type": found.obs["state_info"],
@@ -142,9 +138,9 @@ def treutlein2014(file: Path) -> AnnData:
 def camp2015(file: Path) -> AnnData:
     """Human fetal cortex: counts. Stages are cell types, from apical progenitor to neuron."""
     camp = r_objects(file)
-    types = [str(label) for label in camp["cell.info"]["cell.type"]]
+    counts, types = camp["counts"], list(camp["cell.info"]["cell.type"])
     stage = [label[:2] for label in types]  # AP1 and AP2 become AP; N1 to N3 stay apart
-    return build(*camp["counts"], stage=stage, cell_type=types)
+    return build(counts.values, counts.index, counts.columns, stage=stage, cell_type=types)
 
 
 @loader
@@ -153,7 +149,7 @@ def pancreas2019(file: Path) -> AnnData:
     pancreas = r_objects(file)
     types = [str(label) for label in pancreas["clusters"]]
     stage = ["Endocrine" if t in ("Alpha", "Beta", "Delta", "Epsilon") else t for t in types]
-    return _from_matrix(pancreas["spliced"], stage=stage, cell_type=types)
+    return _genes_in_rows(pancreas["spliced"], stage=stage, cell_type=types)
 
 
 @loader
@@ -205,12 +201,12 @@ def _embryo_stage(label: str) -> str:
 def deng2014(file: Path) -> AnnData:
     """Mouse embryos from zygote to late blastocyst: counts of 72 of the study's cells."""
     counts = r_objects(file)["esc_mat"]
-    return _from_matrix(counts, stage=[_embryo_stage(c.split("_")[0]) for c in counts.columns])
+    return _genes_in_rows(counts, stage=[_embryo_stage(c.split("_")[0]) for c in counts.columns])
 
 
 @loader
 def goolam2016(file: Path) -> AnnData:
     """Mouse embryos from two cells to blastocyst: counts by Ensembl id, without the spike-ins."""
     goolam = r_objects(file)
-    adata = _from_matrix(goolam["data"], stage=map(_embryo_stage, goolam["label"]))
+    adata = _genes_in_rows(goolam["data"], stage=map(_embryo_stage, goolam["label"]))
     return adata[:, ~adata.var_names.str.startswith("ERCC")].copy()

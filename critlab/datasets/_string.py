@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from critlab.datasets._cache import UNREADABLE
 from critlab.errors import InputError
 
 
@@ -47,7 +46,7 @@ def read_string(links: str | Path, info: str | Path, *, min_score: int = 800) ->
             kept = pd.concat(
                 c.loc[c["combined_score"] >= min_score, ["protein1", "protein2"]] for c in chunks
             )
-    except UNREADABLE as error:
+    except (OSError, EOFError, ValueError, LookupError) as error:
         raise InputError(
             f"{links} and {info} cannot be read as STRING's protein.links and protein.info files, "
             f"in that order ({type(error).__name__}: {error})."

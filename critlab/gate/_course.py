@@ -201,7 +201,7 @@ def _comparable(
         )
         groups = [cells[values.detected[cells] > 0] for cells in groups]
     if values.counts:
-        if _altered.totals_hide_depth(values.counts.totals, values.survey, groups):
+        if _altered.totals_hide_depth(values.counts.totals, values, groups):
             values = replace(values, hides_depth=True)
             notes.append(
                 "The totals do not show the cells' depth, as after SCTransform, downsampling or "

@@ -56,11 +56,10 @@ def _only(values: Matrix, kept: np.ndarray) -> Matrix:
 
 
 @dataclass(frozen=True)
-class Expression:
+class Expression(_scale.Survey):
     """Linear input is scaled to the median total and logged on the fly; log input is as it is."""
 
     matrix: Matrix
-    survey: _scale.Survey
     scale: str  # "linear" or "log"
     var: pd.DataFrame  # of the matrix: without what is no gene, and `.raw` may have more genes
     shown: np.ndarray  # per gene of the AnnData: its column of the matrix, or -1
@@ -72,23 +71,8 @@ class Expression:
         return self.matrix.shape
 
     @property
-    def totals(self) -> np.ndarray:
-        """Each cell's sum of the values as stored."""
-        return self.survey.totals
-
-    @property
-    def detected(self) -> np.ndarray:
-        """Each cell's number of non-zero genes; 0 marks a cell that methods leave out."""
-        return self.survey.detected
-
-    @property
-    def gene_cells(self) -> np.ndarray:
-        """Each gene's number of non-zero cells."""
-        return self.survey.gene_cells
-
-    @property
     def signed(self) -> bool:
-        return self.survey.smallest < 0
+        return self.smallest < 0
 
     @property
     def digest(self) -> np.ndarray:
@@ -100,15 +84,14 @@ class Expression:
         """The way back to counts, if there is one: log-normalised UMIs have it, TPM has not."""
         if self.hides_depth:
             return None
-        return _scale.find_counts(self.matrix, self.survey, self.scale == "log")
+        return _scale.find_counts(self.matrix, self, self.scale == "log")
 
     def only(self, kept: np.ndarray) -> "Expression":
         """The genes of a mask, with each cell's depth measured on them alone."""
         values = _only(self.matrix, kept)
         shown = pd.Index(np.flatnonzero(kept)).get_indexer(pd.Index(self.shown))
-        return replace(
-            self, matrix=values, survey=_scale.survey(values), var=self.var[kept], shown=shown
-        )
+        seen = vars(_scale.survey(values))
+        return replace(self, matrix=values, var=self.var[kept], shown=shown, **seen)
 
     @property
     def found(self) -> str:
@@ -117,7 +100,7 @@ class Expression:
             return "logged values"
         if self.hides_depth:
             return "corrected or rounded values"
-        return "counts" if self.survey.whole else "linear values that are not whole counts"
+        return "counts" if self.whole else "linear values that are not whole counts"
 
     @cached_property
     def size_factors(self) -> np.ndarray | None:
@@ -364,7 +347,8 @@ def expression(
         )
     if empty := int((seen.detected == 0).sum()):
         notes.append(f"{empty} cell(s) express no gene and are left out.")
-    found = Expression(values, seen, scale, var[is_gene], _shown(adata.var, var, is_gene), ())
+    genes: dict[str, Any] = {"var": var[is_gene], "shown": _shown(adata.var, var, is_gene)}
+    found = Expression(**vars(seen), **genes, matrix=values, scale=scale, notes=())
     if _is_selection(adata, found):
         notes.append(
             f"The matrix holds only {found.shape[1]} selected genes. Most of the network is "

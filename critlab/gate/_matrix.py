@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -97,10 +98,7 @@ class DiskMatrix(Matrix):
     changes: tuple[Change, ...] = ()
 
     def block(self, rows: slice) -> sparse.csr_array:
-        block = as_csr(self.array[rows])
-        for change in self.changes:
-            block = change(block)
-        return block
+        return _changed(self.array[rows], self.changes)
 
     def narrowed(self, change: Change, width: int) -> Matrix:
         new = copy(self)
@@ -139,18 +137,12 @@ class DaskMatrix(DiskMatrix):
             array = array.rechunk({1: -1})
         ends = np.cumsum([0, *array.chunks[0]]).tolist()
         self.slices = [slice(*pair) for pair in zip(ends, ends[1:], strict=False)]
-        self.blocks = [dask.delayed(as_csr)(block) for block in array.to_delayed().ravel()]
-
-    def narrowed(self, change: Change, width: int) -> Matrix:
-        new = copy(self)
-        new.shape = self.shape[0], width
-        new.blocks = list(map(self.dask.delayed(change), self.blocks))
-        return new
+        self.blocks = array.to_delayed().ravel()
 
     def _tasks(self, work: Callable) -> list:
-        task = self.dask.delayed(work)
+        task, changed = self.dask.delayed(work), self.dask.delayed(_changed)
         pairs = zip(self.slices, self.blocks, strict=True)
-        return [task(rows, block) for rows, block in pairs if rows.stop > rows.start]
+        return [task(rows, changed(b, self.changes)) for rows, b in pairs if rows.stop > rows.start]
 
     def map(self, work: Callable[[slice, sparse.csr_array], Result]) -> Iterator[Result]:
         return iter(self.dask.compute(*self._tasks(work)))
@@ -161,6 +153,10 @@ class DaskMatrix(DiskMatrix):
         shared = delayed(work)  # sent to the workers once, not once per group
         tasks = [delayed(_work_on)(shared, loaded, *place) for place in places]
         return iter(self.dask.compute(*tasks))
+
+
+def _changed(stored: Any, changes: Sequence[Change]) -> sparse.csr_array:
+    return reduce(lambda block, change: change(block), changes, as_csr(stored))
 
 
 def _within(rows: slice, wanted: np.ndarray) -> np.ndarray:

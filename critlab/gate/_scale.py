@@ -25,8 +25,8 @@ SMALL_COUNTS = (8.4, 17.0, 34.0, 67.0, 134.0, 269.0, 538.0)  # doubling multiple
 class Survey:
     """What one pass over the matrix shows."""
 
-    totals: np.ndarray  # per cell
-    detected: np.ndarray  # non-zero values per cell
+    totals: np.ndarray  # per cell, of the values as stored
+    detected: np.ndarray  # non-zero values per cell; methods leave out a cell with none
     gene_cells: np.ndarray  # non-zero values per gene
     smallest: float
     cell_largest: np.ndarray

@@ -138,8 +138,8 @@ def _time_order(key: str, values: pd.Categorical, is_loaded: bool) -> list[str]:
         doubt = ", and their categories are only in alphabetical order" * bool(values.ordered)
         raise InputError(
             f"The stages in {key!r} ({examples(labels, 8)}) carry no time order on one "
-            f"clock{doubt}. List them from first to last with order=[...] (--order). If some are no "
-            "stages, such as Doublet, leave those labels blank or remove the cells (--select)."
+            f"clock{doubt}. List them from first to last with order=[...] (--order). If some are "
+            "no stages, such as Doublet, leave those labels blank or remove the cells (--select)."
         )
     if len(labels) > MOST_LABELS or len(labels) > 10 and values.value_counts().median() < 3:
         raise InputError(

@@ -28,6 +28,8 @@ class Body:
         self.is_text = self._is_named(grid.header) | _mostly_words(grid.rows)
         self.is_text[0] |= _holds_names(grid.header[0], grid.rows[:, 0])
         self.columns = grid.columns[~self.is_text]
+        for row in grid.rows[(grid.rows[:, ~self.is_text & (grid.header == "")] != "").any(axis=1)]:
+            raise self._unnamed(row[0])
         self.blocks, text, is_odd = self._read()
         is_named = np.zeros(len(text), bool)
         if self.is_text[0]:
@@ -62,8 +64,9 @@ class Body:
             self._settle_decimal_mark(spellings)
         numbers = {"decimal": self.decimal or NO_MARK}
         if max(map(len, spellings), default=0) > EXACT_DIGITS:  # the exact way heeds only points
-            mark = "." if self.decimal == "." else NO_MARK
-            numbers = {"decimal": mark, "float_precision": "round_trip" if mark == "." else None}
+            numbers = (
+                {"float_precision": "round_trip"} if self.decimal == "." else {"decimal": NO_MARK}
+            )
         named, width = grid.columns[self.is_text].tolist(), grid.width + 1
         unnamed, blocks, texts, odd = np.setdiff1d(range(width), grid.columns), [], [], []
         for chunk in self.source.chunks(grid.skip, width, named, **numbers):
@@ -92,7 +95,7 @@ class Body:
 
     def _read_again(self, is_odd: np.ndarray, is_named: np.ndarray) -> np.ndarray:
         """Fill `text_rows`, refuse faulty rows, and return which rows hold expression."""
-        is_data, remarks, grid = np.ones(len(is_odd), bool), [], self.grid
+        is_data, remarks, grid = np.ones(len(is_odd), bool), list[str](), self.grid
         end = grid.skip + np.flatnonzero(is_odd).max(initial=-1) + 1
         for i, entries in enumerate(islice(self.source.rows(), grid.skip, end)):
             if not is_odd[i]:
@@ -100,10 +103,7 @@ class Body:
             row = padded([list(map(as_text, entries))], grid.width)[0]
             label, is_short = row[grid.columns[0]], len(entries) <= max(self.columns, default=0)
             if np.count_nonzero(row) > np.count_nonzero(text := row[grid.columns]):
-                raise InputError(
-                    f"{self.name} has a column of values with no name, in row {label!r}. "
-                    "Check that no row has more entries than the header."
-                )
+                raise self._unnamed(label)
             if not any(text[1:]) and not (is_short and re.fullmatch(r"\w[\w.|-]*", label)):
                 is_data[i], remarks = False, remarks + [label] * bool(label)
             elif is_named[i] or self._is_labels(label, text[~self.is_text]):
@@ -119,6 +119,12 @@ class Body:
         if remarks:
             self.options.warn(f"{self.name}: left out rows with no values: {examples(remarks)}.")
         return is_data
+
+    def _unnamed(self, label: str) -> InputError:
+        return InputError(
+            f"{self.name} has a column of values with no name, in row {label!r}. Name it or "
+            "delete it, and check that no row has more entries than the header."
+        )
 
     def _is_labels(self, label: str, values: np.ndarray) -> bool:
         """A gene's only value is no label, even if it is a word."""

@@ -61,12 +61,12 @@ def _seurat(found: Any, path: Path, options: Options) -> AnnData:
     name = "RNA" if "RNA" in found.assays else next(iter(found.assays))
     if hasattr(assay := found.assays[name], "layers"):
         kind = "counts" if any(layer.startswith("counts") for layer in assay.layers) else "data"
-        matrix = Matrix(_joined(assay, kind, path).T, assay.features.rows, assay.cells.rows)
+        matrix = Matrix(_joined(assay, kind, path).T, assay.features.index, assay.cells.index)
     else:
-        matrix = getattr(assay, kind := "counts" if assay.counts.rows else "data")
+        matrix = getattr(assay, kind := "counts" if assay.counts.index else "data")
     options.notes.append(f"The {kind} of the assay {name} were read.")
     adata = AnnData(
-        _by_cell(matrix, path), obs.loc[matrix.columns], pd.DataFrame(index=matrix.rows)
+        _by_cell(matrix, path), obs.loc[matrix.columns], pd.DataFrame(index=matrix.index)
     )
     reductions = dict(found.reductions).items()
     return _add_embeddings(adata, {n: getattr(each, "cell.embeddings") for n, each in reductions})
@@ -76,7 +76,7 @@ def _joined(assay: Any, kind: str, path: Path) -> Any:
     """Seurat 5 may split the counts by sample, and marks which genes and cells each part has."""
 
     def places(marks: Matrix, layer: str) -> sparse.csr_matrix:
-        every = sparse.identity(len(marks.rows), format="csr")
+        every = sparse.identity(len(marks.index), format="csr")
         return every[marks.values[:, marks.columns.index(layer)] == 1]
 
     split = [kind] if kind in assay.layers else [n for n in assay.layers if n.startswith(kind)]
@@ -104,12 +104,11 @@ def _single_cell_experiment(found: Any, path: Path, options: Options) -> AnnData
 
 
 def _matrix(found: Any, path: Path, options: Options) -> AnnData:
-    if isinstance(found, pd.DataFrame):
-        found = Matrix(found.to_numpy(float), list(found.index), list(found.columns))
-    of_rows = {"gene": np.array(found.rows, object)}  # R's custom, unless the names say otherwise
+    found = Matrix(found.values.astype(float, copy=False), list(found.index), list(found.columns))
+    of_rows = {"gene": np.array(found.index, object)}  # R's custom, unless the names say otherwise
     if genes_in(path, np.array(found.columns), of_rows, options) == "columns":
-        found = Matrix(found.values.T, found.columns, found.rows)
-    obs, var = pd.DataFrame(index=found.columns), pd.DataFrame(index=found.rows)
+        found = Matrix(found.values.T, found.columns, found.index)
+    obs, var = pd.DataFrame(index=found.columns), pd.DataFrame(index=found.index)
     return AnnData(_by_cell(found, path), obs, var)
 
 
@@ -124,6 +123,6 @@ def _is_frame_of_numbers(found: Any) -> bool:
 _READERS = {
     (lambda found: hasattr(found, "assays") and hasattr(found, "meta.data")): _seurat,
     (lambda found: hasattr(found, "assays") and hasattr(found, "colData")): _single_cell_experiment,
-    (lambda found: isinstance(found, Matrix) and found.rows and found.columns): _matrix,
+    (lambda found: isinstance(found, Matrix) and found.index and found.columns): _matrix,
     _is_frame_of_numbers: _matrix,
 }

@@ -2,8 +2,9 @@
 
 import re
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,9 +18,10 @@ BYTES_PER_BYTE = 5  # the file is parsed whole, and then converted
 CODE, NUMBERS = ("CLO", "PROM", "LANG", "BCODE"), ("INT", "REAL", "LGL")
 
 
-class Matrix(NamedTuple):
+@dataclass
+class Matrix:
     values: Any
-    rows: Any = None  # their names
+    index: Any = None  # the names of the rows, as in a DataFrame
     columns: Any = None
 
 
@@ -34,14 +36,11 @@ def r_objects(path: Path, options: Options | None = None) -> dict[str, Any]:
     class Converter(rdata.conversion.SimpleConverter):
         def _convert_next(self, node: Any) -> Any:
             # Objects keep R code among their settings, and rdata refuses some of it.
-            found = None if node.info.type.name in CODE else super()._convert_next(node)
-            if (
-                isinstance(found, dict)
-                and node.info.type.name == "LIST"
-                and names(found.get("names"))
-            ):
+            found: Any = None if node.info.type.name in CODE else super()._convert_next(node)
+            is_attributes = node.info.type.name == "LIST" and isinstance(found, dict)
+            if is_attributes and (members := names(found.get("names"))):
                 # Of a list's members with one name, rdata would keep only the last.
-                found["names"] = np.array(column_titles(names(found["names"])))
+                found["names"] = np.array(column_titles(members))
             is_matrix = node.info.type.name in NUMBERS and getattr(found, "ndim", 0) == 2
             return _dense(found) if is_matrix else found
 

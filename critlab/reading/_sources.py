@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 from pandas.errors import ParserError
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook
 
 from critlab.errors import InputError, examples
 from critlab.reading._open import Unpacked, first_bytes, foreign
@@ -40,8 +40,8 @@ class TextFile:
     def _split(self, text: io.TextIOWrapper) -> Iterator[list[str]]:
         lines = (line.replace("\t", " ") for line in text) if self.separator == " " else text
         # A file that stops after a separator lacks its last entry, which is not a blank one.
-        lines = chain((line.removesuffix(self.separator) for line in lines), [END])
-        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        whole = (line.removesuffix(self.separator) for line in lines)
+        return csv.reader(chain(whole, [END]), delimiter=self.separator, skipinitialspace=True)
 
     def rows(self) -> Iterator[list[Any]]:
         with self._open() as (text, stream):
@@ -111,7 +111,10 @@ def open_table(path: Path, options: Options, sheet: str | None, skip: str | None
     workbook.seek(0)
     book, tables = CalamineWorkbook.from_filelike(workbook), {}
     for name in [sheet] if sheet in book.sheet_names else book.sheet_names:
-        found = book.get_sheet_by_name(name, load_merged_cells=False)
+        try:
+            found = book.get_sheet_by_name(name, load_merged_cells=False)
+        except CalamineError as error:
+            raise ValueError(f"{error}: is there a stray entry far from the table?") from error
         options.check_size(path, BYTES_PER_ENTRY * found.height * found.width)
         if min(found.height, found.width) > 1 and (name != skip or len(book.sheet_names) == 1):
             tables[name] = found

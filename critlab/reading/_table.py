@@ -97,12 +97,6 @@ def _check_header(path: Path, corner: str, header: np.ndarray, of_rows: Notes) -
             f"{path.name} has no header: its first row holds the numbers {examples(header)}. "
             "Add a row that names the cells or genes."
         )
-    if (header == "").any():
-        raise InputError(
-            f"{path.name} has a column of values with no name, after "
-            f"{header[(header == '').argmax() - 1]!r}. Name it or delete it, and check that "
-            "no row has more entries than the header."
-        )
     cells = [column for title, column in of_rows.items() if _names.CELL_HEADING.fullmatch(title)]
     has_genes = any(map(_names.GENE_HEADING.fullmatch, of_rows))
     if has_genes and _measures.are_measures(header) and any(len(set(c)) > 1 for c in cells):

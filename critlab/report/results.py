@@ -176,4 +176,4 @@ class Analysis:
 def check_out(out: str | None, overwrite: bool) -> None:
     """Refuse a folder that cannot take the results, before the work of finding them."""
     if out is not None:
-        check_folder(Path(out).resolve(), "report", overwrite, [], REPORT_FILES)
+        check_folder(Path(out).resolve(), "report", REPORT_FILES, [], overwrite, add=False)

@@ -162,7 +162,7 @@ def test_a_read_only_cache_is_read_and_its_gaps_are_explained(site, monkeypatch)
 
     monkeypatch.setattr("os.mkdir", refuse)
     assert cl.datasets.yang2017().n_obs == 2
-    with pytest.raises(InputError, match="cannot be written to. Set CRITLAB_DATA"):
+    with pytest.raises(InputError, match="get write access to .*, or set CRITLAB_DATA"):
         cl.datasets.gse90047()
     assert site.requests == ["dark_gene.zip"]
 
@@ -265,13 +265,12 @@ def test_a_full_disk_is_not_blamed_on_the_server(site, monkeypatch):
         cl.datasets.download("gse90047")
 
 
-def test_no_download_passes_through_a_folder_for_its_owner_alone(site, monkeypatch):
-    """On Windows the file would keep that folder's rights, and a class could not read it."""
+@pytest.mark.skipif(os.name == "nt", reason="there a file takes the rights of its folder")
+def test_a_class_can_read_what_was_downloaded(site):
     serve_yang(site)
-    modes, mkdir = [], os.mkdir
-    monkeypatch.setattr("os.mkdir", lambda path, mode: (modes.append(mode), mkdir(path, mode)))
-    cl.datasets.download("yang2017")
-    assert set(modes) == {0o777}
+    (file,) = cl.datasets.download("yang2017")
+    (site.cache / "usual").touch()
+    assert file.stat().st_mode == (site.cache / "usual").stat().st_mode
 
 
 def test_the_hnd_file_must_be_the_authors(site, made_up):

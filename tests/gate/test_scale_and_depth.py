@@ -60,6 +60,17 @@ def test_values_outweigh_a_stale_marker():
         assert gate.expression(logged).scale == "log"
 
 
+@pytest.mark.parametrize("floor", [0, 1])
+def test_bulk_logarithms_with_equal_quantiles_are_logarithms(floor):
+    """Every sample then has one total, as normalised linear values do, and a short top."""
+    rng = np.random.default_rng(0)
+    levels = np.log1p(floor + np.minimum(rng.lognormal(1, 2, 3000), 600) * (rng.random(3000) > 0.1))
+    assert (
+        gate.expression(cells(np.array([rng.permutation(levels) for _ in range(12)]))).scale
+        == "log"
+    )
+
+
 def test_ambiguous_values_are_asked_about():
     with pytest.raises(InputError, match="scale='linear' or scale='log'"):
         gate.expression(cells(20 * TPM / TPM.max()))

@@ -25,6 +25,8 @@ def ordered(labels, order=None):
         ["2-cell", "4-cell", "16-cell"],
         ["T_2", "T_10"],
         ["E9,5", "E10,5"],
+        ["E9_5", "E10", "E10_25", "E10_5"],
+        ["E9p5", "E10p5"],
         ["5E-01", "2.0E+00", "1.05E+01"],
         ["Carnegie stage 9", "Carnegie stage 10"],
         ["liver_d2", "liver_d10"],
@@ -44,6 +46,26 @@ def test_numbers_with_a_gap_become_plain_text():
     found = ordered([24.0, np.nan, 6.0])
     assert (found.labels, found.codes.tolist()) == (["6", "24"], [1, -1, 0])
     assert ordered(np.float32([10.1, 9.5])).labels == ["9.5", "10.1"]
+
+
+@pytest.mark.parametrize("kind", [np.int32, float, str, pd.Categorical])
+def test_the_missing_integer_of_r_is_missing(kind):
+    days = [2, -(2**31), 0]
+    days = kind(days) if kind is pd.Categorical else np.array(days).astype(kind)
+    assert ordered(days).codes.tolist() == [1, -1, 0]
+    adata = anndata.AnnData(obs=pd.DataFrame({"day": days}, list("abc")))
+    np.testing.assert_array_equal(gate.times_of(adata, "day"), [2, np.nan, 0])
+
+
+def test_a_number_finds_its_label_however_it_is_spelt():
+    assert [gate.find_label("stage", given, ["0.50", "3"]) for given in (0.5, 3.0, "3.0")] == [
+        "0.50",
+        "3",
+        "3",
+    ]
+    assert gate.find_label("stage", "1.10", ["1.1", "1.10"]) == "1.10"
+    with pytest.raises(InputError, match="not known"):
+        gate.find_label("stage", "1.100", ["1.1", "1.10"])
 
 
 def test_blanks_are_missing_and_spaces_do_not_count():
@@ -77,6 +99,8 @@ def test_an_ordered_categorical_is_kept_unless_it_is_only_alphabetical():
         (pd.Categorical(["E14.5", "P0", "Adult"], ordered=True), "alphabetical"),
         (pd.Categorical(["stage V", "stage IX", "stage X"], ordered=True), "alphabetical"),
         (pd.Categorical(["passage 9 x", "passage 10 x"], ordered=True), "alphabetical"),
+        (["d1_1", "d1_2", "d2_1"], "no time order"),
+        (["d0", "d2", "Doublet", "Negative"], "remove the cells"),
         (["24h", "1d"], "same time"),
         (np.linspace(0, 1, 50), "continuous"),
         ([None, None], "No cell has a label"),

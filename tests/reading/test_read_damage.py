@@ -50,12 +50,10 @@ def zipped():
         (CSV.replace(b",3\n", b"\n"), "line of 'ACTB' has 3 of the 4 entries"),
         (CSV + bytes(4096), "download broke off"),
         (CSV.replace(b'"ACTB"', b'"ACTB') + b'"', "quotation mark is never closed"),
-        (np.random.default_rng(0).bytes(999), "(binary data)"),
+        (np.random.default_rng(0).bytes(999), "is not text"),
         (zipped(), "(an archive). Unpack it"),
-        (bz2.compress(CSV), "(an archive). Unpack it"),
-        (lzma.compress(CSV), "(an archive). Unpack it"),
         (gzip.compress(tarfile.TarInfo("a.csv").tobuf()), "(an archive). Unpack it"),
-        (gzip.compress(b"X\n\0\0\0\3"), "(an R object). Export"),
+        (gzip.compress(b"X\n\0\0\0\3"), "could not be read"),
         (b"\n<!DOCTYPE html>\n<p>Sign in, please</p>", "(a web page)"),
         (b"version https://git-lfs.github.com/spec/v1\nsize 12\n", "git lfs pull"),
     ],
@@ -74,6 +72,18 @@ def test_gzip_is_told_by_the_content(tmp_path, name, times):
         data = gzip.compress(data)
     (tmp_path / name).write_bytes(data)
     np.testing.assert_array_equal(cl.read(tmp_path / name).X.T, [[1, 20, 3], [4, 50, 6]])
+
+
+@pytest.mark.parametrize("packer", [bz2, lzma])
+def test_r_s_other_two_packers(tmp_path, packer):
+    (tmp_path / "a.csv").write_bytes(packer.compress(CSV))
+    np.testing.assert_array_equal(cl.read(tmp_path / "a.csv").X.T, [[1, 20, 3], [4, 50, 6]])
+
+
+def test_formats_that_need_a_step_name_it(tmp_path):
+    (tmp_path / "quants_mat.gz").write_bytes(gzip.compress(bytes(9)))
+    (tmp_path / "a.loom").write_bytes(b"\x89HDF")
+    assert "--dumpMtx" in refusal(tmp_path) and "loompy" in refusal(tmp_path / "a.loom")
 
 
 @pytest.mark.parametrize(("name", "message"), [("a.h5mu", "MuData"), ("a.h5", "HDF5 with 'mod'")])
@@ -113,6 +123,7 @@ BOMBS = {
     "remarks": ("a.csv.gz", b"gene,c1\n" + b"ACTB,1\n" * 300, b"a remark\n"),
     "table of cells": ("cells.csv.gz", b"cell,stage\n", b"c1,d0\n"),
     "barcodes": ("barcodes.tsv.gz", b"", b"AAAACCCCGGGGTTTT-1\n"),
+    "R": ("a.csv.gz", b"X\n\0\0\0\2", b"\0\0\0\1"),
     "matrix": ("matrix.mtx.gz", BANNER + b"1 1 600000000\n", b"1 1 1\n"),
 }  # fmt: skip
 UNDER_A_CAP = """
@@ -151,9 +162,12 @@ def test_a_worksheet_is_not_padded_out_to_a_stray_cell(tmp_path):
     book = openpyxl.Workbook()
     for row in (["gene", "c1"], ["ACTB", 1], ["MYOG", 2]):
         book.active.append(row)
-    book.active["XFD1000000"] = " "
+    book.active["XFD1000000"].number_format = "0.00"
     book.save(tmp_path / "a.xlsx")
     np.testing.assert_array_equal(cl.read(tmp_path / "a.xlsx", max_gb=0.1).X, [[1, 2]])
+    book.active["XFD1000000"] = " "
+    book.save(tmp_path / "a.xlsx")
+    assert "stray entry" in refusal(tmp_path / "a.xlsx", max_gb=0.1)
 
 
 def test_the_limit_is_for_all_files_together(tmp_path):

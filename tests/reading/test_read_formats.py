@@ -120,8 +120,8 @@ def test_damaged_files(tmp_path, name):
 def test_missing_and_foreign_files(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         cl.read(tmp_path / "nothing.csv")
-    with pytest.raises(InputError, match="Export the counts and cells from R"):
-        cl.read(write(tmp_path / "seurat.RDS", ""))
+    with pytest.raises(InputError, match="saveRDS"):
+        cl.read(write(tmp_path / "seurat.QS", ""))
 
 
 @pytest.mark.parametrize(
@@ -199,6 +199,13 @@ def test_replicates_are_pooled_by_a_pattern(tmp_path):
     adata = cl.read([tmp_path / run / "filtered" for run in runs], stage_pattern=r"d\d")
     assert list(adata.obs["stage"]) == ["d0"] * 6 + ["d2"] * 3
     assert list(adata.obs["file"][::3]) == runs
+
+
+@pytest.mark.parametrize("pattern", [r"(d\d+)", r"_(d\d+)", r"^GSM\d+_([^_]+)", r"(d\d+)_m\d\.csv"])
+def test_a_pattern_may_fit_the_files_whole_names(tmp_path, pattern):
+    names = ["GSM1_d0_m1.csv", "GSM2_d0_m2.csv", "GSM3_d2_m1.csv"]
+    adata = cl.read([write(tmp_path / n, TABLE.T.to_csv()) for n in names], stage_pattern=pattern)
+    assert list(adata.obs["stage"][::3]) == ["d0", "d0", "d2"]
 
 
 def test_files_keep_their_own_stages(tmp_path):

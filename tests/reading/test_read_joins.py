@@ -1,12 +1,15 @@
 """Files are joined only if that cannot make a difference between stages."""
 
+from warnings import catch_warnings
+
 import numpy as np
 import pandas as pd
 import pytest
-from anndata import AnnData
+from anndata import AnnData, concat
 from scipy import sparse
 
 import critlab as cl
+from critlab import gate
 from critlab.errors import CritlabWarning, InputError
 
 pytestmark = pytest.mark.filterwarnings("error::critlab.errors.CritlabWarning")
@@ -29,6 +32,8 @@ SCALES = {
     "ln": lambda x: np.log1p(to_total(x)),
     "ln, median total": lambda x: np.log1p(to_total(x, np.median(x.sum(axis=1)))),
     "ln CPM": lambda x: np.log1p(to_total(x, 1e6)),
+    "ln FPKM per 10,000": lambda x: np.log1p(to_total(x / LENGTHS)),
+    "ln FPKM per 50,000": lambda x: np.log1p(to_total(x / LENGTHS, 5e4)),
     "log2": lambda x: np.log2(1 + to_total(x)),
     "log2 counts": lambda x: np.log2(1 + x),
     "ln TPM": lambda x: np.log1p(to_total(x / LENGTHS, 1e6)),
@@ -71,6 +76,7 @@ def test_files_on_one_scale_are_joined_without_a_word(tmp_path, usual, odd):
         *(("counts", odd) for odd in ("ln", "log2 counts", "TPM", "FPKM", "z")),
         *(("ln", odd) for odd in ("counts", "per 10,000", "log2", "ln CPM", "z")),
         ("TPM", "ln TPM"),
+        ("ln FPKM per 10,000", "ln FPKM per 50,000"),
         ("ln TPM", "log10 TPM"),
     ],
 )
@@ -79,6 +85,18 @@ def test_a_file_on_another_scale_is_named(tmp_path, usual, odd, array):
     adatas[2].X = array(adatas[2].X.astype("float32"))
     with pytest.raises(InputError, match=r"different scales \('d0', 'd2': .*; 'd4': .*raw counts"):
         cl.read(saved(tmp_path, adatas))
+
+
+def test_the_reader_and_the_detectors_judge_logarithms_alike(tmp_path):
+    joined = cl.read(saved(tmp_path, parts("ln", "ln, median total")))  # counts can be had back
+    with pytest.warns(CritlabWarning, match="selected genes"):
+        assert gate.time_course(joined, "stage").equalised
+    unlike = parts("ln FPKM per 10,000", "ln FPKM per 50,000")
+    with (
+        pytest.raises(InputError, match="different scales.*10,000.*50,000"),
+        catch_warnings(action="ignore"),
+    ):
+        gate.time_course(concat(unlike, label="stage"), "stage")
 
 
 def test_counts_beside_normalised_counts(tmp_path):

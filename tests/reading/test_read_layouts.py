@@ -121,8 +121,8 @@ def test_a_square_matrix_follows_its_pipeline(tmp_path, name, cell):
         ({"d1_matrix.mtx": BY_GENE} | prefixed("d10_", LISTS), "needs features.tsv"),
         ({"matrix.mtx": BY_GENE[:-6], **LISTS}, "could not be read.*complete"),
         ({"matrix.mtx": BY_GENE[:-3], **LISTS}, "could not be read.*complete"),
-        ({"matrix.mtx": BY_GENE[:30], **LISTS}, "ends before its values"),
-        ({"matrix.mtx": BY_GENE + " " * 9999, **LISTS}, "longer than its header says"),
+        ({"matrix.mtx": BY_GENE[:30], **LISTS}, "could not be read.*complete"),
+        ({"matrix.mtx": BY_GENE + BY_GENE, **LISTS}, "could not be read"),
         ({"matrix.mtx": BY_GENE, **LISTS, "barcodes.tsv": ""}, "barcodes.tsv is empty"),
         ({"matrix.mtx": BY_GENE, **LISTS, "features.tsv": FEATURES[:-20]}, "features.tsv could"),
     ],
@@ -149,6 +149,21 @@ def test_two_genomes_from_cell_ranger_2(tmp_path):
     assert list(adata.var["genome"]) == ["hg19", "hg19", "mm10"]
     with pytest.raises(InputError, match="different cells for the genomes 'hg19', 'mm10'"):
         cl.read(write_genomes(tmp_path / "filtered.h5", {"hg19": CELLS, "mm10": ["a", "b"]}))
+
+
+@pytest.mark.filterwarnings("ignore:Element .* without encoding metadata")
+def test_seuratdisk_factors_get_their_levels_back(tmp_path):
+    AnnData(pd.DataFrame(COUNTS.T, GENES, CELLS)).write_h5ad(tmp_path / "seurat.h5ad")
+    with h5py.File(tmp_path / "seurat.h5ad", "r+") as file:
+        del file["obs"]
+        file["obs/_index"] = np.array(GENES, h5py.string_dtype())
+        file["obs/day"] = np.int32([1, -(2**31), 0])
+        file["obs/__categories/day"] = np.array(["D10", "D2"], h5py.string_dtype())
+        file["obs"].attrs.update({"_index": "_index", "column-order": ["day"]})
+        file["obs"].attrs.update({"encoding-type": "dataframe", "encoding-version": "0.1.0"})
+    for on_disk in (False, True):
+        days = cl.read(tmp_path / "seurat.h5ad", on_disk=on_disk).obs["day"]
+        assert list(days) == ["D2", np.nan, "D10"]
 
 
 @pytest.mark.filterwarnings("ignore:Element .* without encoding metadata")

@@ -81,6 +81,24 @@ def test_a_late_fault(read, line, message):
         read(f"{COUNTS.to_csv()}{line}\n")
 
 
+@pytest.mark.parametrize("row", [99, 100, 101, 200])
+@pytest.mark.parametrize("extra", [",0", ",0,0"])
+def test_a_long_row_is_refused_wherever_a_chunk_begins(read, row, extra):
+    lines = COUNTS.to_csv().splitlines()
+    lines[row] += extra
+    with pytest.raises(InputError, match="no name|too long"):
+        read("\n".join(lines))
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+def test_rows_stay_in_step_past_blank_lines_and_quoted_line_ends(read, separator):
+    table = COUNTS.assign(remark=["two\nlines", "one"] * 150)
+    text = table.to_csv(sep=separator).replace("\ng7", "\n\n \ng7")
+    adata = read(text + separator.join(["day", *["007"] * 50]) + "\n")
+    np.testing.assert_array_equal(adata.X.toarray(), COUNTS.T)
+    assert set(adata.obs["day"]) == {"007"} and list(adata.var_names) == list(COUNTS.index)
+
+
 def test_the_progress_bar_follows_the_file(read, monkeypatch):
     shown, tqdm = io.StringIO(), _open.tqdm
     at_once = {"file": shown, "disable": False, "delay": 0, "mininterval": 0, "miniters": 1}

@@ -52,6 +52,10 @@ FORMS = {
     "spaces": CLEAN.to_csv(sep=" ", index_label=False),
     "cells in rows": BY_CELL.to_csv(),
     "cells in rows under the wrong heading": BY_CELL.to_csv(index_label="gene"),
+    "numpy's header": "# " + CLEAN.to_csv(sep=" "),
+    "remarks above numpy's header": "# made by a script of our own today\n# "
+    + CLEAN.to_csv(sep=" "),
+    "a hash before the header": "#" + CSV,
     "no heading": CLEAN.to_csv(index_label=""),
     "short header": CLEAN.to_csv(sep="\t", index_label=False),
     "short header, cells in rows": BY_CELL.to_csv(sep="\t", index_label=False),

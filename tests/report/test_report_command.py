@@ -7,6 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import anndata
+import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from potency_data import lineage
 
 import critlab as cl
 from critlab import report
+from critlab._run import report as command
 from critlab.cli import main
 from critlab.errors import InputError
 
@@ -72,6 +74,98 @@ def test_the_report_has_the_answer_and_every_file(folder, tmp_path, monkeypatch)
     np.testing.assert_allclose(results.uns["ccne"]["stages"]["score"], stages["score"])
     assert genes["signalling"].any()
     assert results.var["module"].to_numpy()[genes["signalling"]].all()
+
+
+@pytest.fixture
+def mine(folder, tmp_path):
+    """A folder with the user's counts, and a table of cells that has the name of a result."""
+    adata = anndata.read_h5ad(folder / "a&b cells.h5ad")[:, :120]
+    adata.to_df().to_csv(tmp_path / "counts.csv", index_label="cell")
+    days = adata.obs["day"].cat.rename_categories(dict(zip(LABELS, range(4), strict=True)))
+    days.to_csv(tmp_path / "cells.csv", index_label="cell")
+    return tmp_path
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("overwrite", ["false", "true"])
+def test_the_notebook_cannot_replace_its_input(mine, tmp_path_factory, overwrite):
+    before, notebook = contents(mine), files("critlab") / "resources/report.ipynb"
+    given = {"files": [str(mine / "counts.csv")], "obs": mine / "cells.csv", "out": mine}
+    options = [
+        word for pair in (given | {"overwrite": overwrite}).items() for word in ("-p", *pair)
+    ]
+    done = critlab("run", notebook, *options, "--out", tmp_path_factory.mktemp("runs"))
+    assert done.exit_code == 1 and re.search("not empty|no record of writing", done.output)
+    assert contents(mine) == before
+
+
+def test_nor_can_the_functions_that_it_calls(mine):
+    found = report.analyse(report.load([mine / "counts.csv"], obs=mine / "cells.csv"))
+    (mine / "figures").mkdir()
+    (mine / "figures/axis.svg").write_text("mine")
+    before = contents(mine)
+    with pytest.raises(InputError, match="no record of writing .*cells.csv"):
+        found.save(mine, overwrite=True)
+    with pytest.raises(InputError, match="no record of writing .*axis.svg"):
+        report.save_figure(plt.figure(), mine, "axis")
+    assert contents(mine) == before
+
+
+def test_a_clash_stops_the_command_before_the_analysis(mine, monkeypatch):
+    monkeypatch.setattr("critlab._run.report.execute", None)
+    done = critlab("report", mine / "counts.csv", "--out", mine, "--overwrite")
+    assert done.exit_code == 1 and "cells.csv" in done.output
+
+
+@pytest.mark.slow
+def test_a_saved_report_reruns_on_its_own_data_and_writes_nothing_beside_it(mine, monkeypatch):
+    monkeypatch.chdir(mine)
+    done = critlab("report", "counts.csv", "--obs", "cells.csv", "--stage", "day", "--out", "one")
+    assert done.exit_code == 0, done.output
+    (mine / "one/stages.csv").write_text("edited")
+    before = contents(mine / "one")
+    done = critlab("run", "one/report.ipynb", "-p", "seed", "1", "--out", "two")
+    assert done.exit_code == 0, done.output
+    summary = pd.read_csv("two/summary.csv").iloc[0]
+    assert (summary["cells"], summary["soft_mode"]) == (240, 2)
+    assert contents(mine / "one") == before
+    # Plain papermill sets its parameters after this cell, and leaves it as it is.
+    cell, values = nbformat.read("one/report.ipynb", 4).cells[0], {}
+    exec(cell.source, values)
+    assert "parameters" in cell.metadata.tags
+    assert [values[n] for n in ("files", "stage", "out")] == [
+        [str(mine / "counts.csv")],
+        "day",
+        None,
+    ]
+
+
+def test_two_reports_at_once_choose_two_folders(tmp_path, monkeypatch):
+    chosen = []
+
+    def start_another(options, out, overwrite):
+        chosen.append(out.name)
+        return out if len(chosen) > 1 else command.write_new_report(options)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(command, "write_report", start_another)
+    command.write_new_report({})
+    assert chosen == ["critlab-report", "critlab-report-2"] and not any(tmp_path.iterdir())
+
+
+def test_results_are_saved_with_pandas_own_strings(folder, tmp_path):
+    cells = report.load(list(folder.glob("*.h5ad")))
+    for table in (cells.adata.obs, cells.adata.var):
+        table.index, table["note"] = (
+            table.index.astype("string"),
+            pd.array(["a"] * len(table), "string"),
+        )
+    report.analyse(cells).save(tmp_path)
+    assert list(cl.read(tmp_path / "results.h5ad").obs_names) == list(cells.adata.obs_names)
 
 
 def test_quality_and_the_mitochondrial_filter_by_hand(tmp_path):
