@@ -1,3 +1,4 @@
+import doctest
 import inspect
 import re
 from pathlib import Path
@@ -11,11 +12,13 @@ from critlab.tl._detector import DETECTORS
 @pytest.mark.parametrize(
     "module", [cl, cl.tl, cl.pl, cl.sim, cl.datasets], ids=lambda m: m.__name__
 )
-def test_every_public_function_has_an_example_that_runs(module):
+def test_every_public_function_has_an_example_whose_output_is_checked(module):
     functions = filter(inspect.isfunction, (getattr(module, name) for name in module.__all__))
     docs = {function.__name__: function.__doc__ for function in functions}
     assert docs
-    assert [name for name, doc in docs.items() if ">>>" not in doc or "+SKIP" in doc] == []
+    examples = {name: doctest.DocTestParser().get_examples(doc) for name, doc in docs.items()}
+    assert [name for name, own in examples.items() if not any(each.want for each in own)] == []
+    assert not any("+SKIP" in doc for doc in docs.values())
 
 
 def public_functions():

@@ -16,8 +16,8 @@ STOPS = [stop for stop in signal.Signals if stop.name[3:] in ("INT", "TERM", "HU
 # Found in the text, which is all that comes from a kernel or from HDF5. The numbers are those
 # of a file too large, a full disk, a full quota on macOS and Linux, and a full disk on Windows.
 NO_ROOM = re.compile(r"errno\W+(27|28|69|122)\b|WinError 112\b", re.IGNORECASE)
-# Libraries that cannot be loaded or cannot start a thread say so in words of their own.
-NO_MEMORY = re.compile(r"MemoryError|Kernel died|map segment|Cannot allocate|start new thread")
+# Also a library that cannot be loaded, a thread that cannot start, a kernel that cannot say why.
+NO_MEMORY = re.compile(r"MemoryError|Kernel died|map segment|new thread|CellExecutionError: ")
 
 
 def _stop(number: int, _: object) -> None:
@@ -32,8 +32,7 @@ def in_one_line() -> Iterator[None]:
     # On Windows, piped output has a code page that lacks the letters of many paths.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # A signal that is ignored, as under nohup, stays so.
-    heeded = [stop for stop in STOPS if signal.getsignal(stop) != signal.SIG_IGN]
-    before = {stop: signal.signal(stop, _stop) for stop in heeded}
+    before = {s: signal.signal(s, _stop) for s in STOPS if signal.getsignal(s) != signal.SIG_IGN}
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: click.echo(message, err=True)

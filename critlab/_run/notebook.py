@@ -1,12 +1,13 @@
 """Running a notebook with the Python that is running critlab."""
 
-import copy
 import logging
 import os
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Any
 
 import papermill
@@ -32,7 +33,7 @@ class OwnKernel(AsyncKernelManager):
         extra = ["--HistoryManager.enabled=False", "--log-level=CRITICAL"]
         # Any other backend that the shell names would leave the notebook without figures.
         env = {**os.environ, "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
-        await super().start_kernel(**{**options, "extra_arguments": extra, "env": env})
+        await super().start_kernel(**options | dict(extra_arguments=extra, env=env, stderr=DEVNULL))
 
 
 def tagged(notebook: NotebookNode, tag: str) -> list[NotebookNode]:
@@ -56,7 +57,7 @@ def execute(
 
     papermill would put parameters in a cell of its own, which the next run replaces.
     """
-    notebook, others = copy.deepcopy(source), set(psutil.Process().children(recursive=True))
+    notebook, others = deepcopy(source), set(psutil.Process().children(recursive=True))
     _set_defaults(notebook, source, parameters)
     try:
         done = papermill.execute_notebook(

@@ -47,6 +47,8 @@ def cluster_scores(
     >>> adata = cl.datasets.myoblasts()[:, :2000].copy()
     >>> cl.tl.ccne(adata, "stage", method="published")
     >>> ax = cl.pl.cluster_scores(cl.tl.cluster_scores(adata, embedding="pca"))
+    >>> [len(panel.collections[0].get_offsets()) for panel in ax]
+    [271, 271, 271]
     """
     agreement, cells = result
     is_new = ax is None
@@ -68,6 +70,8 @@ def trajectory(table: pd.DataFrame, *, ax: Sequence[Axes] | None = None) -> Sequ
     Examples
     --------
     >>> left, right = cl.pl.trajectory(cl.tl.trajectory(cl.sim.time_course("drift"), "stage"))
+    >>> len(left.collections[0].get_offsets())  # a dot for each cell
+    490
     """
     left, right = ax = panels(ax, 2, (4.3, 3.2))
     by_stage(left, table, "Diffusion component", legend=True)
@@ -87,6 +91,8 @@ def cut_stages(adata: AnnData, key: str = "cut_stage", *, ax: Axes | None = None
     >>> adata = cl.sim.time_course("fold")
     >>> cl.tl.cut_stages(adata, "state")
     >>> ax = cl.pl.cut_stages(adata)
+    >>> len(ax.patches)  # one for each stage
+    6
     """
     result, ax = _results.read(adata, key, "cut_stages"), axes(ax, (7, 3))
     cuts, time_key = result["cuts"], result["params"]["time_key"]
@@ -114,6 +120,8 @@ def sensitivity(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     >>> adata = cl.datasets.myoblasts()[:, :2000].copy()
     >>> cl.tl.ccne(adata, "stage", method="published")
     >>> ax = cl.pl.sensitivity(cl.tl.sensitivity(adata, n_rewired=1))
+    >>> [label.get_text() for label in ax.get_xticklabels()]
+    ['0h', '24h', '48h', '72h']
     """
     ax = axes(ax, (7, 3.6))
     for varied, runs in table.groupby("varied", sort=False):

@@ -30,6 +30,8 @@ def complexity(
     >>> cl.tl.sctc(adata)
     >>> cl.tl.complexity(adata, 10)
     >>> ax = cl.pl.complexity(adata, "stage")
+    >>> len(ax.lines)  # one for each stage
+    4
     """
     even = _results.read(adata, f"{key}_orders", "complexity")["orders"].index
     stages, ax = gate.stages(adata, stage_key, order), axes(ax)
@@ -51,6 +53,8 @@ def order_agreement(adata: AnnData, key: str = "sctc", *, ax: Axes | None = None
     >>> cl.tl.sctc(adata)
     >>> cl.tl.complexity(adata, 10)
     >>> ax = cl.pl.order_agreement(adata)
+    >>> ax.get_ylabel()
+    'Rank correlation with the first axis'
     """
     result, ax = _results.read(adata, f"{key}_orders", "complexity"), axes(ax)
     rho, published = result["orders"]["correlation"], result["params"]["method"] == "published"
@@ -76,6 +80,8 @@ def rank_flow(
     --------
     >>> import pandas as pd
     >>> ax = cl.pl.rank_flow(pd.DataFrame({"0": [1, 2], "2": [2, 1]}, ["a", "b"]))
+    >>> [label.get_text() for label in ax.get_xticklabels()]
+    ['0', '2']
     """
     ax, ranks = axes(ax), scores.rank(ascending=False).to_numpy()
     groups = (
@@ -155,6 +161,8 @@ def genes_by_stage(means: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     --------
     >>> import pandas as pd
     >>> ax = cl.pl.genes_by_stage(pd.DataFrame({"d0": [2, 0], "d1": [1, 3]}, ["a", "b"]))
+    >>> [label.get_text() for label in ax.get_xticklabels()]
+    ['d0', 'd1']
     """
     ax = axes(ax)
     relative = means.div(means.max(axis=1), axis=0).fillna(0)

@@ -40,6 +40,8 @@ def signalling_genes(table: pd.DataFrame, *, n: int = 20, ax: Axes | None = None
     >>> adata = cl.datasets.myoblasts()[:, :2000].copy()
     >>> cl.tl.ccne(adata, "stage")
     >>> ax = cl.pl.signalling_genes(cl.tl.signalling_genes(adata, stage="24h"))
+    >>> ax.get_xlabel(), len(ax.patches)
+    ('Gene score at 24h', 20)
     """
     table = table.head(n)
     if is_empty(table, ax := _rows(ax, len(table)), "No signalling genes"):
@@ -61,6 +63,8 @@ def landscape(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     >>> adata = cl.datasets.myoblasts()[:, :2000].copy()
     >>> cl.tl.ccne(adata, "stage")
     >>> ax = cl.pl.landscape(cl.tl.gene_profiles(adata, adata.var_names))
+    >>> [label.get_text() for label in ax.get_xticklabels()]
+    ['0h', '24h', '48h', '72h']
     """
     grid = table.pivot(index="gene", columns="stage", values="score").dropna(how="all")
     if not is_empty(
@@ -79,6 +83,8 @@ def gene_profiles(table: pd.DataFrame, *, ax: Sequence[Axes] | None = None) -> S
     >>> adata = cl.datasets.myoblasts()[:, :2000].copy()
     >>> cl.tl.ccne(adata, "stage")
     >>> left, right = cl.pl.gene_profiles(cl.tl.gene_profiles(adata, ["MEF2C", "AURKA"]))
+    >>> len(left.lines), len(right.lines)  # one for each gene
+    (2, 2)
     """
     left, right = ax = panels(ax, 2, (4, 3.2))
     table = table[table.groupby("gene")["expression"].transform("count") > 0]
@@ -105,6 +111,8 @@ def dark_genes(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     >>> adata = cl.datasets.myoblasts()[:, :2000].copy()
     >>> cl.tl.ccne(adata, "stage")
     >>> ax = cl.pl.dark_genes(cl.tl.dark_genes(adata, stage="24h"))
+    >>> ax.get_ylabel()
+    'Rise in gene score at 24h'
     """
     if is_empty(table, ax := axes(ax), "No signalling genes"):
         return ax
@@ -131,6 +139,8 @@ def de_neighbours(table: pd.DataFrame, *, n: int = 20, ax: Axes | None = None) -
     >>> adata = cl.datasets.myoblasts()[:, :2000].copy()
     >>> cl.tl.ccne(adata, "stage")
     >>> ax = cl.pl.de_neighbours(cl.tl.de_neighbours(adata, "AURKA", stage="24h"))
+    >>> "TACC3" in [label.get_text() for label in ax.get_yticklabels()]
+    True
     """
     table = table[table["de"]].head(n).sort_values("change", ascending=False)
     if not is_empty(table, ax := _rows(ax, len(table)), "No neighbour changes"):
@@ -150,6 +160,8 @@ def enrichment(table: pd.DataFrame, *, n: int = 10, ax: Axes | None = None) -> A
     >>> adata = cl.datasets.myoblasts()[:, :2000].copy()
     >>> cl.tl.ccne(adata, "stage")
     >>> ax = cl.pl.enrichment(cl.tl.enrichment(adata, ["AURKA", "CDC6"], sets="hallmark"))
+    >>> ax.get_yticklabels()[0].get_text()
+    'HALLMARK G2M CHECKPOINT'
     """
     table = table[table["overlap"] > 0].head(n)
     if is_empty(table, ax := _rows(ax, len(table), 7.5), "No set holds any of the genes"):
@@ -172,6 +184,8 @@ def gene_trends(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     --------
     >>> adata = cl.sim.time_course("fold")
     >>> ax = cl.pl.gene_trends(cl.tl.gene_trends(adata, adata.var_names[:30], "state"))
+    >>> len(ax.images[0].get_array())  # a row for each gene
+    30
     """
     grid = table.pivot(index="gene", columns="bin", values="expression")
     grid = grid[grid.std(axis=1) > 0]

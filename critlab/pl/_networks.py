@@ -92,6 +92,8 @@ def ligand_receptor(table: pd.DataFrame, *, alpha: float = ALPHA, ax: Axes | Non
     --------
     >>> pairs = cl.tl.ligand_receptor(cl.datasets.myoblasts()[::3].copy(), "stage")
     >>> ax = cl.pl.ligand_receptor(pairs[pairs["ligand"].str.startswith("EFN")])
+    >>> ax.texts[0].get_text()  # each group of cells is a node
+    '0h'
     """
     labels = table["source"].cat.categories
     table = table[(table["padj"] < alpha) & (table["strength"] > 0)]

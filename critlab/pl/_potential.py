@@ -123,6 +123,8 @@ def gene_space(
     >>> adata = cl.datasets.myoblasts()
     >>> tree = cl.tl.gene_space(adata, adata.var_names[:100])
     >>> ax = cl.pl.gene_space(adata, tree, adata.obs_names[0])
+    >>> sum(len(genes.get_offsets()) for genes in ax.collections[1:])
+    100
     """
     import igraph
 

@@ -65,6 +65,8 @@ def compare_conditions(
     >>> adata.obs["arm"] = adata.obs["batch"].str[-1]
     >>> cl.tl.compare_conditions(adata, "stage", "arm")
     >>> widths, means = cl.pl.compare_conditions(adata)
+    >>> sum(len(dots.get_offsets()) for dots in widths.collections)  # two arms at six stages
+    12
     """
     _results.read(adata, key, "compare_conditions")
     return samples(adata, key, ax=ax)

@@ -48,6 +48,9 @@ def use_style() -> None:
     Examples
     --------
     >>> cl.pl.use_style()
+    >>> import matplotlib.pyplot as plt
+    >>> plt.subplots()[1].spines["top"].get_visible()
+    False
     """
     style: dict[Any, Any] = {
         "figure.figsize": (6.4, 3.6),

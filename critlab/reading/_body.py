@@ -55,7 +55,10 @@ class Body:
         if not self.decimal and any(map(_numbers.has_mark, spellings)):
             wanted, rows = set(self.columns), islice(self.source.rows(), self.grid.skip, None)
             entries = (entry for row in rows for i, entry in enumerate(row) if i in wanted)
-            self.decimal = _numbers.decimal_mark(entries, self.source.separator)
+            # Among whole numbers, 1.590 may be over a thousand.
+            has_whole = any(str(entry).lstrip("0").isdigit() for entry in spellings)
+            may_group = self.source.separator == ";" or (has_whole and self.source.separator != ",")
+            self.decimal = _numbers.decimal_mark(entries, may_group)
 
     def _read(self) -> tuple[list, np.ndarray, np.ndarray]:
         """The values in blocks, the text columns, and which rows hold more than numbers."""

@@ -39,12 +39,12 @@ def number(entry: object, decimal: str) -> float:
     return float(re.sub(rf"[^-+\w{decimal}]", "", text).replace(decimal, "."))
 
 
-def decimal_mark(entries: Iterable[str], separator: str) -> str:
+def decimal_mark(entries: Iterable[str], points_may_group: bool) -> str:
     """The mark of the first number that can be read in only one way."""
     doubtful = ""
     for entry in filter(has_mark, entries):
         fits = [mark for mark in ".," if _NUMBER[mark].fullmatch(entry.strip())]
-        if len(fits) == 1 or ("," not in entry and separator != ";"):
+        if len(fits) == 1 or ("," not in entry and not points_may_group):
             return fits[0]
         doubtful = doubtful or entry
     raise doubt(f"{doubtful!r} could have a decimal mark or a thousands separator")

@@ -57,6 +57,8 @@ def ligand_receptor(
     Examples
     --------
     >>> pairs = cl.tl.ligand_receptor(cl.datasets.myoblasts()[::3].copy(), "stage")
+    >>> sorted(set(pairs["source"]))
+    ['0h', '24h', '48h', '72h']
     """
     try:
         import liana

@@ -255,6 +255,8 @@ def report_million():
 
 TABLES = {  # genes, cells, the typical gene's mean count, and the runs
     "15,000 x 4,000": (15_000, 4_000, 0.2, 5),
+    "20,000 x 1,500, deep": (20_000, 1_500, 30, 5),
+    "5,000 x 400": (5_000, 400, 0.5, 5),
     "15,000 x 20,000": (15_000, 20_000, 0.2, 1),
 }
 
@@ -269,25 +271,32 @@ def write_table(path, n_genes, n_cells, mean):
 
 
 def read_table(reader, path):
-    """Processor seconds, and the peak in GB beyond what the imports take."""
+    """Processor seconds, and the peak in GB beyond what the imports and gene lists take."""
+    write_table(tiny := path.with_name("tiny.csv"), 9, 9, 1)
+    cl.read(tiny, genes_in="rows")
     read = cl.read if reader == "critlab" else lambda file: pd.read_csv(file, index_col=0)
     start, before = time.process_time(), psutil.Process().memory_info().rss / 1e9
     end, peak = cpu_seconds_and_gigabytes(lambda: read(path))
     return end - start, peak - before
 
 
+def median_read(reader, path, repeats):
+    return np.median([apart(read_table, reader, path) for _ in range(repeats)], axis=0)
+
+
 def reading():
     rows = []
-    for name, (*design, repeats) in TABLES.items():
-        with tempfile.TemporaryDirectory() as folder:
-            write_table(path := Path(folder, "counts.csv"), *design)
-            figures = [
-                np.median([apart(read_table, reader, path) for _ in range(repeats)], axis=0)
-                for reader in ("critlab", "pandas")
-            ]
-        pairs = zip(["CPU s", "GB"], *figures, strict=True)
-        rows += [(f"reading, {name}", *pair) for pair in pairs]
-    return rows
+    with tempfile.TemporaryDirectory() as folder:
+        path, book = Path(folder, "counts.csv"), Path(folder, "counts.xlsx")
+        for name, (*design, repeats) in TABLES.items():
+            write_table(path, *design)
+            figures = [median_read(reader, path, repeats) for reader in ("critlab", "pandas")]
+            pairs = zip(["CPU s", "GB"], *figures, strict=True)
+            rows += [(f"reading, {name}", *pair) for pair in pairs]
+        write_table(path, 5_000, 400, 0.5)
+        pd.read_csv(path, index_col=0).to_excel(book)
+        times = [median_read("critlab", file, 5)[0] for file in (book, path)]
+    return [*rows, ("reading, a worksheet and its CSV", "CPU s", *times)]
 
 
 CASES = {

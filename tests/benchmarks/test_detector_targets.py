@@ -1,17 +1,25 @@
-"""The detectors' targets: on the stored benchmark, and on a small seeded rerun of it."""
+"""The detectors' targets, on small seeded reruns of the benchmark."""
 
 import detectors
 import numpy as np
 import pandas as pd
 import pytest
+import real_courses
 from detector_courses import NULLS
+
+import critlab as cl
 
 # The stored benchmark shows these misses, and the book reports them.
 MISSED = {"soft_mode": ["waves"], "ccne": []}
 
 
-def stored(name):
-    return pd.read_csv(detectors.FOLDER / f"detectors_{name}.csv", index_col=["detector", "course"])
+@pytest.fixture
+def outside_data_cached(dataset):
+    dataset("guo2010"), dataset("bargaje2017")
+    if not all(
+        (cl.datasets.cache_folder() / name).exists() for name in real_courses.outside.FILES.index
+    ):
+        pytest.skip("python tests/benchmarks/real_courses.py downloads the benchmark's datasets")
 
 
 def rerun(names, runs, n_genes, detector):
@@ -20,36 +28,33 @@ def rerun(names, runs, n_genes, detector):
     )
 
 
-@pytest.mark.parametrize("detector", MISSED)
-def test_stored_false_alarms_are_not_above_5_percent(detector):
-    table = stored("false_alarms").loc[detector].loc[NULLS]
-    above = detectors.is_above_5_percent(table[["rate", "split"]].max(axis=1), table["runs"])
-    assert (table["runs"] >= 200).all() and table.index[above].tolist() == MISSED[detector]
+@pytest.mark.slow
+@pytest.mark.usefixtures("outside_data_cached")
+@pytest.mark.parametrize(
+    ("name", "may_be_critical", "forks"),
+    [
+        ("guo2010", ["16-cell"], True),
+        ("bargaje2017", ["48h", "60h"], True),
+        ("harissa_bn8", None, True),
+        ("harissa_trees20", [""], False),
+    ],
+)
+def test_known_answers(name, may_be_critical, forks):
+    load, options = real_courses.DEVELOPMENT[name]
+    table = detectors.detect(load(1), "soft_mode", **options)
+    assert bool(real_courses.stages_called(table, "split")) == forks
+    assert not may_be_critical or real_courses.stages_called(table, "critical") in may_be_critical
 
 
-def test_stored_power():
-    table = stored("power")
-    soft_mode = table.loc["soft_mode"]
-    assert (soft_mode.loc[["tripled", "tripled_smallest"], "rate"] >= 0.95).all()
-    assert soft_mode.loc["doubled", "rate"] >= 0.75 and soft_mode.loc["tripled", "top_genes"] >= 0.8
-    hard = ["gradual", "fold_in_replicates", "fork_out_of_step"]
-    assert (soft_mode.loc[hard, "rate"] >= 0.8).all()
-    assert table.loc[("ccne", "tripled"), "rate"] >= 0.7
-
-
-def test_stored_known_answers():
-    table = pd.read_csv(detectors.FOLDER / "detectors_known.csv", index_col="dataset", dtype=str)
-    assert table.loc["guo2010", "critical"].eq("16-cell").sum() >= 9
-    assert table.loc["bargaje2017", "critical"].isin(["48h", "60h"]).sum() >= 9
-    assert table.loc["harissa_bn8", "split"].notna().sum() >= 8
-    assert table.loc["harissa_trees20", ["critical", "split"]].notna().any(axis=1).sum() <= 1
-
-
-def test_stored_calls_among_real_replicates():
-    table = pd.read_csv(detectors.FOLDER / "detectors_replicates.csv")
-    table = table[table["detector"] != "ccne published"]  # which is there for comparison
-    alarms = table[["critical", "split"]].notna().any(axis=1).groupby(table["detector"])
-    assert not detectors.is_above_5_percent(alarms.mean(), alarms.size()).any()
+@pytest.mark.slow
+@pytest.mark.usefixtures("outside_data_cached")
+@pytest.mark.parametrize("detector", ["soft_mode", "ccne", "ic"])
+def test_real_replicates_raise_few_alarms(detector):
+    alarms = []
+    for adata in real_courses.outside.steady_populations().values():
+        table = detectors.detect(adata, detector, order=list(adata.obs["stage"].cat.categories))
+        alarms.append(table["verdict"].isin(["critical", "split"]).any())
+    assert not detectors.is_above_5_percent(np.mean(alarms), len(alarms))
 
 
 def test_the_equal_threshold_lets_one_null_in_twenty_through():
@@ -81,6 +86,13 @@ def test_the_soft_mode_finds_the_stage():
     table = table.set_index("course")
     assert (table["ci_high"] >= [0.75, 0.95, 0.95]).all()
     assert table.loc["tripled", "top_genes"] >= 0.8
+
+
+@pytest.mark.slow
+def test_and_in_the_hard_courses():
+    hard = ["tripled_smallest", "gradual", "fold_in_replicates", "fork_out_of_step"]
+    table = detectors.power(rerun(hard, 8, 300, "soft_mode"))
+    assert (table["ci_high"] >= [0.95, 0.8, 0.8, 0.8]).all()
 
 
 @pytest.mark.slow

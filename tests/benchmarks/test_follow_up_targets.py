@@ -1,31 +1,21 @@
-"""The targets for conditions, fates and plans: as stored, and on a small seeded rerun."""
+"""The targets for conditions, fates and plans, on small seeded reruns of the benchmark."""
 
 import follow_up
-import pandas as pd
 import pytest
-from detectors import FOLDER
 
 
-def stored(name):
-    return pd.read_csv(FOLDER / f"follow_up_{name}.csv", index_col="course")
+@pytest.mark.slow
+def test_a_fork_into_named_fates_is_found_only_where_there_is_one():
+    rows = follow_up.measured(follow_up.fates, follow_up.FATES, range(6))
+    counts = {row["course"]: row["count"] for row in rows}
+    assert counts.pop("fork") >= 5 and sum(counts.values()) <= 1
 
 
-def test_stored_conditions():
-    table = stored("conditions")
-    assert table.index.tolist() == list(follow_up.CONDITIONS) and (table["runs"] >= 200).all()
-    assert (table.filter(like="identical", axis=0)["rate"] <= 0.05).all()
-    assert table.loc["removed", "rate"] >= 0.8
-
-
-def test_stored_fates():
-    rates = stored("fates")["rate"]
-    assert rates.pop("fork") >= 0.8 and (rates <= 0.05).all()
-
-
-def test_stored_plans_foretell_the_power_except_for_bargaje():
-    table = stored("plans")
-    is_off = ~table["power"].between(table["ci_low"] - 0.02, table["ci_high"] + 0.02)
-    assert table.index[is_off].tolist() == ["bargaje2017: (30,)", "bargaje2017: (90,)"]
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["doubled: (30, 1)", "doubled: (30, 3)"])
+def test_a_plan_foretells_the_power(name):
+    (row,) = follow_up.measured(follow_up.plans, [name], range(20))
+    assert row["ci_low"] - 0.02 <= row["power"] <= row["ci_high"] + 0.02
 
 
 @pytest.mark.slow

@@ -136,6 +136,12 @@ def test_ambiguous_numbers(read, entry, point, comma):
     assert read(text, decimal=",").X[0, 0] == comma
 
 
+def test_points_in_a_tab_separated_table_are_asked_about_only_among_whole_numbers(read):
+    with pytest.raises(InputError, match="'1.590' could have a decimal mark or a thousands"):
+        read("gene\tc1\tc2\nACTB\t1.590\t0\nMYOG\t12\t736\n")
+    assert read("gene\tc1\tc2\nACTB\t1.590\t0\nMYOG\t12.000\t7.360\n").X[0, 0] == 1.59
+
+
 def test_numbers_under_an_unknown_name_are_not_taken_for_a_gene(read):
     text = beside(BY_CELL.drop(columns="NA"), dose=[1, 1, 5, 5]).to_csv()
     with pytest.raises(InputError, match=r"'dose'.*--annotation"):
