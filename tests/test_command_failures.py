@@ -136,8 +136,8 @@ def test_a_real_limit_on_the_size_of_files(tmp_path):
 
 
 def test_a_terminal_gets_a_progress_bar(tmp_path, capsys, monkeypatch):
-    execute(notebook(), {}, tmp_path, {})
+    execute(notebook(), {}, tmp_path)
     assert capsys.readouterr().err == ""
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
-    execute(notebook(), {}, tmp_path, {})
+    execute(notebook(), {}, tmp_path)
     assert "Running" in capsys.readouterr().err

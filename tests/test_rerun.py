@@ -15,6 +15,7 @@ PARAMETERS = """label = "a"  # a comment with = in it
 size = 2
 share = 0.5
 loud = False
+out = None
 column: str | None = None
 order = [
     "x",
@@ -27,6 +28,7 @@ summary = {
     "square": size**2,
     "given": repr([label, share, loud, column, order]),
     "beside": pathlib.Path("beside.txt").read_text(),
+    "wrote_to": repr(out) if out else "nowhere",
     "python": sys.prefix,
 }
 """
@@ -74,22 +76,27 @@ def test_a_value_arrives_as_it_was_typed(notebook, tmp_path, value):
 
 
 def test_a_saved_notebook_keeps_its_settings_and_finds_its_files(notebook, tmp_path):
-    rerun(notebook, tmp_path / "one", {"label": ["007"], "order": ["['beside.txt']"]}, False)
+    typed = {"label": ["007"], "order": ["['beside.txt']"], "out": ["9_5"]}
+    rerun(notebook, tmp_path / "one", typed, False)
     (tmp_path / "one/beside.txt").write_text("another file of that name")
     rerun(tmp_path / "one/a_1.ipynb", tmp_path / "two", {"share": ["2"]}, False)
-    assert given(tmp_path / "two") == repr(
-        ["007", 2.0, False, None, [str(notebook.with_name("beside.txt"))]]
-    )
+    assert given(tmp_path / "two") == "['007', 2.0, False, None, ['beside.txt']]"
+    one, two = (pd.read_csv(tmp_path / run / "summary.csv").iloc[0] for run in ("one", "two"))
+    assert (one["wrote_to"], two["wrote_to"], two["beside"]) == ("'9_5'", "nowhere", "'=1+1")
 
 
 def test_so_does_one_that_papermill_saved(notebook, tmp_path):
     source = nbformat.read(notebook, 4)
     source.cells.insert(
-        1, new_code_cell('label = "b"\nshare = 9', metadata={"tags": ["injected-parameters"]})
+        1,
+        new_code_cell(
+            'label = "b"\nshare = 9\nout = "."', metadata={"tags": ["injected-parameters"]}
+        ),
     )
     nbformat.write(source, notebook)
     rerun(notebook, tmp_path / "out", {"share": ["2"]}, False)
     assert given(tmp_path / "out") == "['b', 2.0, False, None, ['x']]"
+    assert pd.read_csv(tmp_path / "out/summary.csv")["wrote_to"][0] == "nowhere"
 
 
 @pytest.mark.parametrize("status", ["0", "3", ""])
@@ -119,6 +126,9 @@ def test_earlier_results_survive(notebook, tmp_path):
         ("-p loud no", "takes true or false"),
         ("-p size 1 --grid size=2,3", "given twice"),
         ("-p size 1 -p size 2", "given twice"),
+        ("-p order [true]", "takes a valid list"),
+        ("-p order {[1]:2}", "takes a valid list"),
+        ("-p out here --grid size=2,3", "one folder"),
         ("--grid size", "Write --grid NAME=A,B"),
     ],
 )

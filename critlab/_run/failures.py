@@ -17,7 +17,7 @@ STOPS = [stop for stop in signal.Signals if stop.name[3:] in ("INT", "TERM", "HU
 # of a file too large, a full disk, a full quota on macOS and Linux, and a full disk on Windows.
 NO_ROOM = re.compile(r"errno\W+(27|28|69|122)\b|WinError 112\b", re.IGNORECASE)
 # Also a library that cannot be loaded, a thread that cannot start, a kernel that cannot say why.
-NO_MEMORY = re.compile(r"MemoryError|Kernel died|map segment|new thread|CellExecutionError: ")
+NO_MEMORY = re.compile(r"MemoryError|Kernel died|map segment|start new thread|CellExecutionError")
 
 
 def _stop(number: int, _: object) -> None:

@@ -18,6 +18,7 @@ from nbformat import NotebookNode
 
 from critlab.errors import InputError
 
+NOT_KEPT = ("out", "overwrite")  # or a rerun would write over the results of this run
 # Whatever papermill logs as an error it also raises.
 logging.getLogger("papermill").addHandler(logging.NullHandler())
 
@@ -41,21 +42,18 @@ def tagged(notebook: NotebookNode, tag: str) -> list[NotebookNode]:
 
 
 def _set_defaults(notebook: NotebookNode, source: NotebookNode, values: Mapping[str, Any]) -> None:
-    if lines := "".join(f"\n{name} = {value!r}" for name, value in values.items()):
-        cell, defaults = (tagged(each, "parameters")[0] for each in (notebook, source))
-        cell.source = f"{defaults.source}\n\n# Given for this run{lines}"
+    lines = "".join(f"\n{name} = {value!r}" for name, value in values.items())
+    cells = tagged(notebook, "parameters")[:1], tagged(source, "parameters")
+    for cell, defaults in zip(*cells, strict=False):
+        cell.source = defaults.source + (f"\n\n# Given for this run{lines}" if lines else "")
 
 
 def execute(
-    source: NotebookNode,
-    parameters: Mapping[str, Any],
-    cwd: Path,
-    for_reruns: Mapping[str, Any],
-    shutdown: str = "graceful",
+    source: NotebookNode, parameters: Mapping[str, Any], cwd: Path, shutdown: str = "graceful"
 ) -> NotebookNode:
-    """Run a copy in the folder `cwd`. It then keeps `for_reruns` as its defaults.
+    """Run a copy in the folder `cwd`. It then has the parameters as its defaults.
 
-    papermill would put parameters in a cell of its own, which the next run replaces.
+    papermill would put them in a cell of its own, which the next run replaces.
     """
     notebook, others = deepcopy(source), set(psutil.Process().children(recursive=True))
     _set_defaults(notebook, source, parameters)
@@ -79,5 +77,5 @@ def execute(
             with suppress(psutil.NoSuchProcess):
                 kernel.kill()
         psutil.wait_procs(kernels, timeout=5)
-    _set_defaults(done, source, for_reruns)
+    _set_defaults(done, source, {n: v for n, v in parameters.items() if n not in NOT_KEPT})
     return done

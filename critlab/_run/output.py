@@ -44,12 +44,10 @@ def results_folder(
     with scratch_in(out) as scratch:
         (new := scratch / "new").mkdir()
         yield new
-        record = record_in(new, kind)
-        files = [path for path in sorted(new.rglob("*")) if path.is_file() and path != record]
+        files, record = sorted(filter(Path.is_file, new.rglob("*"))), record_in(new, kind)
         names = [path.relative_to(new).as_posix() for path in files]
         earlier = check_folder(out, kind, names, inputs, overwrite, add)
-        known = read_record(new, kind)  # a notebook may have come through this door already
-        checksums = {name: known.get(name) or checksum(new / name) for name in names}
+        checksums = {name: checksum(new / name) for name in names}
         checksums = read_record(out, kind) | checksums if add else checksums
         record.write_text(json.dumps(checksums, indent=1) + "\n", encoding="utf-8")
         leaving = {path: scratch / str(number) for number, path in enumerate(earlier)}

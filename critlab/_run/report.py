@@ -10,6 +10,7 @@ from nbconvert import HTMLExporter
 
 from critlab._run.notebook import execute
 from critlab._run.output import REPORT_FILES, results_folder
+from critlab._run.record import record_in
 
 RESOURCES = resources.files("critlab") / "resources"
 
@@ -25,7 +26,8 @@ def write_report(options: Mapping[str, Any], out: Path, overwrite: bool) -> Path
     names = ["report.html", "report.ipynb", *REPORT_FILES]
     with results_folder(out, "report", names, inputs, overwrite) as folder:
         # Every file is closed by the last cell, and Python takes a second to tidy itself up.
-        executed = execute(source, given | {"out": "."}, folder, given, "immediate")
+        executed = execute(source, given | {"out": "."}, folder, "immediate")
+        record_in(folder, "tables").unlink(missing_ok=True)  # they are now part of the report
         nbformat.write(executed, folder / "report.ipynb")
         (folder / "report.html").write_text(exporter.from_notebook_node(executed)[0], "utf-8")
     return out.resolve() / "report.html"

@@ -12,7 +12,7 @@ from typing import Any
 import nbformat
 import pandas as pd
 
-from critlab._run.notebook import execute, tagged
+from critlab._run.notebook import NOT_KEPT, execute, tagged
 from critlab._run.output import results_folder, write_csv
 from critlab.errors import InputError, examples
 
@@ -41,16 +41,20 @@ def rerun(notebook: Path, out: Path, typed: dict[str, list[str]], overwrite: boo
         raise InputError(f"{notebook.name} has no parameter {name!r}. {hint}")
     choices = [[_value(name, text, kinds[name]) for text in typed[name]] for name in typed]
     runs = [dict(zip(typed, values, strict=True)) for values in itertools.product(*choices)]
+    if len({str(run["out"]) for run in runs if run.get("out")}) not in (0, len(runs)):
+        raise InputError("These runs would all write to one folder. Leave out -p out.")
 
+    # A saved notebook lies in another folder, from which its relative paths would find other files.
+    if not Path(source.metadata.get("critlab_folder", notebook)).is_dir():
+        source.metadata["critlab_folder"] = str(notebook.resolve().parent)
+    home = Path(source.metadata["critlab_folder"])
     source.cells.append(nbformat.v4.new_code_cell(PRINT_SUMMARY))
-    rows, home, inputs = [], notebook.resolve().parent, [notebook]
-    # A saved notebook lies in another folder, from which only whole paths find the same files.
-    for_reruns = [_with_whole_paths(chosen, home, inputs) for chosen in runs]
+    rows, inputs = [], [notebook, *_files_named(choices, home)]
     names = [f"{notebook.stem}_{n + 1:0{len(str(len(runs)))}}.ipynb" for n in range(len(runs))]
     with results_folder(out, "run", [*names, "summary.csv"], inputs, overwrite) as folder:
-        for name, chosen, saved in zip(names, runs, for_reruns, strict=True):
+        for name, chosen in zip(names, runs, strict=True):
             rows.append(row := {"notebook": name, **chosen})
-            for key, value in _run(source, folder / name, chosen, saved, home).items():
+            for key, value in _run(source, folder / name, chosen, home).items():
                 row[key if row.get(key, value) == value else f"summary_{key}"] = value
         write_csv(pd.DataFrame(rows, dtype=object), folder / "summary.csv", index=False)
     return len(runs)
@@ -60,7 +64,8 @@ def _load(notebook: Path) -> nbformat.NotebookNode:
     source = nbformat.v4.upgrade(nbformat.reads(notebook.read_text("utf-8-sig"), as_version=4))
     cells = tagged(source, "parameters"), tagged(source, "injected-parameters")
     for defaults, injected in zip(*cells, strict=False):  # by papermill, in an earlier run
-        defaults.source += f"\n\n{injected.source}"
+        kept = [line for line in injected.source.split("\n") if line.split(" ")[0] not in NOT_KEPT]
+        defaults.source = "\n".join([defaults.source, *kept])
         source.cells.remove(injected)
     return source
 
@@ -81,7 +86,7 @@ def _parameter_kinds(source: nbformat.NotebookNode) -> dict[str, type]:
 
 
 def _value(name: str, text: str, kind: type) -> Any:
-    if kind is str:
+    if kind is str or (kind not in (int, float) and re.fullmatch(r"\d+_[\d_]+", text)):  # 9_5
         return text
     if kind is bool and text.lower() in ("true", "false"):
         return text.lower() == "true"
@@ -89,10 +94,12 @@ def _value(name: str, text: str, kind: type) -> Any:
         return kind(text)
     try:
         value = ast.literal_eval(QUOTED.sub(_keep_backslashes, text))
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError):
         value = text
-    if kind is bool or kind in (int, float) and type(value) not in (int, float, type(None)):
-        wanted = "true or false" if kind is bool else "a number"
+    is_no_number = kind in (int, float) and type(value) not in (int, float, type(None))
+    is_broken_list = kind is object and value == text and text.startswith(("[", "{"))
+    if kind is bool or is_no_number or is_broken_list:
+        wanted = "true or false" if kind is bool else "a number" if is_no_number else "a valid list"
         raise InputError(f"The parameter {name!r} takes {wanted}, not {text!r}.")
     return value
 
@@ -103,24 +110,20 @@ def _keep_backslashes(quoted: re.Match[str]) -> str:
     return repr(text) if is_raw or "\\" in text.replace("\\\\", "") else quoted[0]
 
 
-def _with_whole_paths(value: Any, home: Path, found: list[Path]) -> Any:
-    """Any text among the parameters may be the path of an input. Those are added to `found`."""
-    if isinstance(value, dict):
-        return {key: _with_whole_paths(item, home, found) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return type(value)(_with_whole_paths(item, home, found) for item in value)
-    if isinstance(value, str) and value.strip(".") and os.path.exists(home / value):  # noqa: PTH110
-        found += [home / value] if (home / value).is_file() else []
-        return str(home / value)
-    return value
+def _files_named(value: Any, home: Path) -> list[Path]:
+    """Any text among the parameters may be the path of an input."""
+    if isinstance(value, list | tuple | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return [path for item in items for path in _files_named(item, home)]
+    return [home / str(value)] if os.path.isfile(home / str(value)) else []  # noqa: PTH113
 
 
-def _run(source: Any, target: Path, chosen: dict, saved: dict, cwd: Path) -> dict[str, Any]:
+def _run(source: Any, target: Path, chosen: dict[str, Any], cwd: Path) -> dict[str, Any]:
     """Save the executed notebook as `target`, and return its `summary`."""
     settings = ", ".join(f"{name}={value!r}" for name, value in chosen.items()) or "defaults"
     failure = f"The run with {settings} failed, so nothing was saved."
     try:
-        done = execute(source, chosen, cwd, saved)
+        done = execute(source, chosen, cwd)
     except InputError as error:
         raise InputError(f"{failure}\n{error}") from error
     printed = [out.text for out in done.cells.pop().outputs if out.get("name") == "stdout"]

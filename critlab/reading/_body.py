@@ -1,6 +1,7 @@
 """The rows of a table, parted into expression values and the text that describes them."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -10,7 +11,8 @@ from scipy import sparse
 
 from critlab.errors import InputError, examples
 from critlab.reading import _names, _numbers
-from critlab.reading._grid import Grid, as_text, padded
+from critlab.reading._grid import Grid, padded
+from critlab.reading._sources import as_text
 
 DENSE_UP_TO = 10_000_000  # values; a plain array is handier, and this many take 80 MB
 EXACT_DIGITS = 15  # pandas' fast way to read a number is exact up to so many
@@ -53,7 +55,9 @@ class Body:
 
     def _settle_decimal_mark(self, spellings: np.ndarray) -> None:
         if not self.decimal and any(map(_numbers.has_mark, spellings)):
-            wanted, rows = set(self.columns), islice(self.source.rows(), self.grid.skip, None)
+            wanted = set(self.columns)
+            rows: Iterator[list] = islice(self.source.rows(), self.grid.skip, None)
+            rows = (row for row in rows if row and not _names.is_annotation(str(row[0])))
             entries = (entry for row in rows for i, entry in enumerate(row) if i in wanted)
             # Among whole numbers, 1.590 may be over a thousand.
             has_whole = any(str(entry).lstrip("0").isdigit() for entry in spellings)
@@ -107,7 +111,8 @@ class Body:
             label, is_short = row[grid.columns[0]], len(entries) <= max(self.columns, default=0)
             if np.count_nonzero(row) > np.count_nonzero(text := row[grid.columns]):
                 raise self._unnamed(label)
-            if not any(text[1:]) and not (is_short and re.fullmatch(r"\w[\w.|-]*", label)):
+            is_stub = is_short and not is_named[i] and re.fullmatch(r"\w[\w.|-]*", label)
+            if not any(text[1:]) and not is_stub:
                 is_data[i], remarks = False, remarks + [label] * bool(label)
             elif is_named[i] or self._is_labels(label, text[~self.is_text]):
                 is_data[i] = False

@@ -7,14 +7,8 @@ import numpy as np
 
 from critlab.errors import InputError, examples
 from critlab.reading._names import is_annotation, is_heading
-from critlab.reading._sources import BYTES_PER_ENTRY, HEAD_ROWS, Source
-
-
-def as_text(entry: object) -> str:
-    """A worksheet holds whole numbers as floats, and dates with a time of day."""
-    if isinstance(entry, float) and entry.is_integer():
-        entry = int(entry)
-    return str(getattr(entry, "value", entry)).strip().removesuffix(" 00:00:00")
+from critlab.reading._numbers import MISSING, is_number
+from critlab.reading._sources import BYTES_PER_ENTRY, HEAD_ROWS, Source, as_text
 
 
 def padded(rows: list[list[str]], width: int = 0) -> np.ndarray:
@@ -51,19 +45,21 @@ class Grid:
         numbers, rows = text_table(source, most)
         if min(rows.shape) < 2:
             raise InputError(f"{name} holds no table: it needs a header, and rows below it.")
-        if source.separator == " ":  # numpy.savetxt sets "# " before the header
-            is_marked = rows[:, 0] == "#"
-            rows[is_marked] = np.pad(rows[is_marked, 1:], [(0, 0), (0, 1)], constant_values="")
+        if source.separator == " " and (n := np.argmin(rows[:, 0] == "#")):
+            # numpy.savetxt sets "# " before the header. Above another header, it is a remark.
+            has_header = not is_number(rows[n][rows[n] != ""][-1])
+            rows[n - 1] = np.append(rows[n - 1, 1:], "")
+            rows[: n if has_header else n - 1, 1:] = ""
         if start := _header_row(rows[:HEAD_ROWS]):
             title = examples(" ".join(filter(None, row))[:60] for row in rows[:start])
             source.options.notes.append(f"Skipped {title} above the header.")
         self.width, self.skip = rows.shape[1], numbers[start] + 1
         self.columns = np.flatnonzero((rows[start:] != "").any(axis=0))
         self.header, self.rows = rows[start, self.columns], rows[start + 1 :, self.columns]
-        if most and (blank := self.columns[(self.rows == "").all(axis=0)]).size:
+        if most and (blank := self.columns[list(map(MISSING.issuperset, self.rows.T))]).size:
             # A column of remarks may begin anywhere, so its first rows are sought.
             later = (padded([row], self.width)[0] for _, row in text_rows(source, numbers[-1] + 1))
-            filling = (row[self.columns] for row in later if any(row[blank]))
+            filling = (row[self.columns] for row in later if not MISSING.issuperset(row[blank]))
             self.rows = np.vstack([self.rows, *islice(filling, most)])
         # R leaves out the heading above the row names, so its header is one short.
         names_have_heading = is_heading(self.header[0]) and self.rows[0, 1][:1].isdigit()

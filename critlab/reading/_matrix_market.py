@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -102,8 +103,9 @@ def _read_list(path: Path, options: Options) -> tuple[list[str] | None, np.ndarr
     """The header, if there is one, and the columns, as text: NA and 007 are names."""
     with explained(path, options.encoding):
         first_bytes(path)
-        _, rows = text_table(TextFile(path, options, "\t," if suffix(path) == ".csv" else "\t"))
-        if (rows[:-1, -1] != "").all() and not rows[-1, -1]:
+        source = TextFile(path, options, "\t," if suffix(path) == ".csv" else "\t")
+        numbers, rows = text_table(source)
+        if len(next(islice(source.rows(), numbers[-1], None))) < rows.shape[1]:
             raise EOFError("its last line is cut short")
     if rows[0, 0] and not any(map(_names.is_heading, rows[0])):
         return None, rows.T

@@ -30,7 +30,7 @@ _ANNOTATION = re.compile(
     r"([ ._]?\(?(h|d|hours|days)\)?)?"
     r"|batch|cluster|replicate|rep|plate|patient|donor|group|condition|label|cell[ ._]?type"
     r"|((gene|transcript|exon|effective|eff)[ ._]?)?length([ ._]?\(?bp\)?)?"
-    r"|chr|chrom|chromosome|reference|start|end|strand|width"
+    r"|chr|chrom|chromosome|seqnames|reference|start|end|strand|width"
     r"|(grand |row |col)?(total|sum|mean|average)"
     r"|n(count|feature)_[a-z]\w*|n_?(genes?|counts|umis?|cells)(_[a-z]\w*)?"
     r"|(log1[p0]_)?total_(counts|features|genes|reads|umis?)(_[a-z]\w*)?"

@@ -14,7 +14,7 @@ MOST_LABELS = 50  # a column with more distinct numbers than this is a measureme
 _NUMBER = {
     mark: re.compile(
         rf"[-+]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{other}'’\s]\d{{3}})+)([{mark}]\d*)?"
-        r"(e[-+]?\d+)?|[-+]?inf",
+        r"(e[-+]?\d+)?|[-+]?inf(inity)?",
         re.IGNORECASE,
     )
     for mark, other in (".,", ",.")
@@ -47,6 +47,8 @@ def decimal_mark(entries: Iterable[str], points_may_group: bool) -> str:
         if len(fits) == 1 or ("," not in entry and not points_may_group):
             return fits[0]
         doubtful = doubtful or entry
+    if not doubtful:
+        return "."
     raise doubt(f"{doubtful!r} could have a decimal mark or a thousands separator")
 
 

@@ -17,7 +17,7 @@ from critlab.reading._table import genes_in
 
 
 def read_r(path: Path, options: Options) -> AnnData:
-    """The file's one object with expression, and any table beside it that names its cells."""
+    """The file's one object with expression, and for a matrix any table that names its cells."""
     objects = r_objects(path, options)
     choose("sheet", options.sheet, [*objects, None])
     wanted = [options.sheet] if options.sheet else objects
@@ -29,8 +29,10 @@ def read_r(path: Path, options: Options) -> AnnData:
             f"or matrix of named genes and cells; it has {examples(found or objects)}. {cure}."
         )
     chosen = objects.pop(found[0])
-    adata = next(read for fits, read in _READERS.items() if fits(chosen))(chosen, path, options)
-    for table in (cell_table(o, options) for o in objects.values() if isinstance(o, pd.DataFrame)):
+    read = next(read for fits, read in _READERS.items() if fits(chosen))
+    adata = read(chosen, path, options)
+    frames = [table for table in objects.values() if isinstance(table, pd.DataFrame)]
+    for table in (cell_table(frame, options) for frame in frames if read is _matrix):
         if adata.obs_names.isin(table.entries()).any():
             table.join(adata, options)
     return adata
@@ -40,8 +42,8 @@ def _by_cell(matrix: Any, path: Path) -> Any:
     """R has the genes in rows."""
     if not isinstance(matrix, Matrix):
         raise InputError(
-            f"{path.name} has no counts of its own, as when BPCells or HDF5Array keeps them on "
-            "disk. In R, turn them into a dgCMatrix and save the object again."
+            f"{path.name} does not hold its counts as a plain or sparse matrix, as when BPCells or "
+            "HDF5Array keeps them on disk. In R, turn them into a dgCMatrix and save it again."
         )
     return sparse.csr_matrix(matrix.values.T) if sparse.issparse(matrix.values) else matrix.values.T
 
@@ -56,11 +58,11 @@ def _add_embeddings(adata: AnnData, embeddings: dict[str, Any]) -> AnnData:
 def _seurat(found: Any, path: Path, options: Options) -> AnnData:
     """The counts of the RNA assay, since integration and SCTransform alter the variation."""
     obs, identities = getattr(found, "meta.data"), getattr(found, "active.ident")
-    if len(identities.categories) > 1 and "ident" not in obs:
+    if identities.nunique() > 1 and "ident" not in obs:
         obs["ident"] = identities
-    name = "RNA" if "RNA" in found.assays else next(iter(found.assays))
+    name = min(found.assays, key=lambda name: (name != "RNA", name in ("SCT", "integrated")))
     if hasattr(assay := found.assays[name], "layers"):
-        kind = "counts" if any(layer.startswith("counts") for layer in assay.layers) else "data"
+        kind = "counts" if _parts_of(assay, "counts") else "data"
         matrix = Matrix(_joined(assay, kind, path).T, assay.features.index, assay.cells.index)
     else:
         matrix = getattr(assay, kind := "counts" if assay.counts.index else "data")
@@ -72,19 +74,27 @@ def _seurat(found: Any, path: Path, options: Options) -> AnnData:
     return _add_embeddings(adata, {n: getattr(each, "cell.embeddings") for n, each in reductions})
 
 
+def _parts_of(assay: Any, kind: str) -> list[str]:
+    """Seurat 5 may split a layer by sample, as counts.1 and counts.2."""
+    return [kind] if kind in assay.layers else [n for n in assay.layers if n.startswith(f"{kind}.")]
+
+
 def _joined(assay: Any, kind: str, path: Path) -> Any:
-    """Seurat 5 may split the counts by sample, and marks which genes and cells each part has."""
+    """Cells by genes. The assay marks which of them each part has."""
 
     def places(marks: Matrix, layer: str) -> sparse.csr_matrix:
         every = sparse.identity(len(marks.index), format="csr")
         return every[marks.values[:, marks.columns.index(layer)] == 1]
 
-    split = [kind] if kind in assay.layers else [n for n in assay.layers if n.startswith(kind)]
-    parts = {
-        layer: sparse.csr_matrix(_by_cell(assay.layers[layer], path)) for layer in split or [kind]
-    }
+    parts = {name: _by_cell(assay.layers[name], path) for name in _parts_of(assay, kind)}
+    if (assay.cells.values[:, np.isin(assay.cells.columns, list(parts))].sum(axis=1) != 1).any():
+        raise InputError(
+            f"In {path.name}, each cell must be in one layer of {kind}; the layers are "
+            f"{examples(assay.layers, 9)}. In R, keep only the cells and layers that you mean."
+        )
     return sum(
-        places(assay.cells, n).T @ part @ places(assay.features, n) for n, part in parts.items()
+        places(assay.cells, name).T @ sparse.csr_matrix(part) @ places(assay.features, name)
+        for name, part in parts.items()
     )
 
 

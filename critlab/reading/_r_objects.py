@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from anndata.utils import make_index_unique
 from scipy import sparse
 
 from critlab.reading._open import Unpacked, first_bytes
@@ -40,14 +41,19 @@ def r_objects(path: Path, options: Options | None = None) -> dict[str, Any]:
             is_attributes = node.info.type.name == "LIST" and isinstance(found, dict)
             if is_attributes and (members := names(found.get("names"))):
                 # Of a list's members with one name, rdata would keep only the last.
-                found["names"] = np.array(column_titles(members))
+                found["names"] = np.array(make_index_unique(pd.Index(members)), str)
             is_matrix = node.info.type.name in NUMBERS and getattr(found, "ndim", 0) == 2
             return _dense(found) if is_matrix else found
 
     # rdata warns of every class that it leaves as plain slots, which is how we want them.
     with warnings.catch_warnings(action="ignore"):
         with Unpacked(path, options or Options(), BYTES_PER_BYTE) as stream:
-            parsed = rdata.parser.parse_data(stream.readall())
+            content = stream.readall()
+        try:
+            parsed = rdata.parser.parse_data(content)
+        except (ValueError, NotImplementedError) as error:
+            cure = "if it holds plots or R code, save the counts and the table of cells alone"
+            raise ValueError(f"{error}; {cure}") from error
         converter = Converter(_CLASSES, default_encoding=parsed.extra.encoding or "utf-8")
         found = converter.convert(parsed.object)
     found = found if isinstance(found, dict) else {path.stem: found}
@@ -58,7 +64,7 @@ def r_objects(path: Path, options: Options | None = None) -> dict[str, Any]:
 def names(labels: Any) -> list[str] | None:
     """None for R's NULL, and for rows that are only numbered."""
     is_text = np.ndim(labels) == 1 and np.asarray(labels).dtype.kind in "UO"
-    return list(map(str, np.asarray(labels))) if is_text else None
+    return ["NA" if name is None else str(name) for name in np.asarray(labels)] if is_text else None
 
 
 def _dense(matrix: Any) -> Matrix:
@@ -72,10 +78,11 @@ def _sparse(matrix: Any, attrs: Any) -> Matrix:
     return Matrix(sparse.csc_matrix((matrix.x, *places), tuple(matrix.Dim)), *map(names, labels))
 
 
-def _factor(codes: Any, attrs: Any) -> pd.Categorical:
+def _factor(codes: Any, attrs: Any) -> pd.Series:
     codes = np.nan_to_num(np.ma.filled(codes, 0)).astype(int).clip(0)  # R counts from 1; NA is 0
     labels = pd.Series([None, *attrs["levels"].tolist()])
-    return pd.Categorical(labels[codes], labels.dropna(), "ordered" in attrs["class"])
+    values = pd.Categorical(labels[codes], labels.dropna(), "ordered" in attrs["class"])
+    return pd.Series(values, names(attrs.get("names")))
 
 
 def _column(values: Any) -> Any:
@@ -92,6 +99,7 @@ def _frame(found: Any, attrs: Any) -> pd.DataFrame:
     flat = {str(k): _column(v) for k, v in columns.items() if getattr(v, "ndim", 0) == 1}
     rows = names(attrs.get("row.names", attrs.get("rownames")))
     table = pd.DataFrame(flat, rows or (range(attrs["nrows"][0]) if "nrows" in attrs else None))
+    table.columns = column_titles(flat)
     table.attrs = {title: column for title, column in columns.items() if title not in flat}
     return table
 

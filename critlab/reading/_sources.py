@@ -29,7 +29,7 @@ class TextFile:
     def __init__(self, path: Path, options: Options, separators: str = "\t;,| ") -> None:
         self.path, self.options = path, options
         with self._open() as (text, _):
-            lines = list(islice(filter(str.strip, text), HEAD_ROWS))
+            lines = list(islice((line for line in text if line.strip()[:1] not in "#"), HEAD_ROWS))
         self.separator = max(separators, key=lambda mark: _agreement(lines, mark))
 
     @contextmanager
@@ -81,18 +81,26 @@ def _agreement(lines: list[str], separator: str) -> int:
 
 
 class Sheet:
-    """Rows that are in memory, with their numbers as numbers."""
+    """A worksheet, whose numbers stay numbers."""
 
     separator = ""
 
     def __init__(self, path: Path, options: Options, rows: list[list[Any]]) -> None:
-        self.path, self.options, self._rows = path, options, rows
+        self.path, self.options = path, options
+        self._rows = [[e if type(e) in (float, int) else as_text(e) for e in row] for row in rows]
 
     def rows(self) -> Iterator[list[Any]]:
         return iter(self._rows)
 
     def chunks(self, skip: int, width: int, as_text: Collection[int], **numbers: Any) -> Iterator:
         yield pd.DataFrame(self._rows[skip:]).reindex(columns=range(width), fill_value="")
+
+
+def as_text(entry: object) -> str:
+    """A worksheet holds whole numbers as floats, dates with a time of day, and errors apart."""
+    if isinstance(entry, float) and entry.is_integer():
+        entry = int(entry)
+    return str(getattr(entry, "value", entry)).strip().removesuffix(" 00:00:00")
 
 
 Source = TextFile | Sheet

@@ -62,7 +62,7 @@ def _quality(adata: AnnData, values: gate.Expression, species: str | None) -> pd
 
 
 def load(
-    files: Sequence[str] | str = (),
+    files: Sequence[str] | str | Path = (),
     *,
     obs: str | None = None,
     reading: Mapping[str, Any] | None = None,
@@ -73,7 +73,7 @@ def load(
     species: str | None = None,
 ) -> Cells:
     """Read the files, or the myoblasts if there are none, and keep the cells asked for."""
-    paths = [Path(file) for file in ([files] if isinstance(files, str) else files)]
+    paths = [Path(file) for file in ([files] if isinstance(files, str | Path) else files)]
     if not paths and (obs or reading):
         raise InputError("--obs and the options for reading need a FILE. Give one.")
     notes, reading = list[str](), reading or {}

@@ -22,7 +22,7 @@ def save_figure(figure: Figure, out: str | None, name: str) -> None:
     if out is not None:
         figure.draw_without_rendering()
         figure.set_layout_engine("none")  # or each format would lay it out again
-        with results_folder(Path(out), "report", add=True) as folder:
+        with results_folder(Path(str(out)), "tables", add=True) as folder:
             (folder / "figures").mkdir()
             for kind in ("pdf", "svg"):
                 figure.savefig(folder / "figures" / f"{name}.{kind}")

@@ -159,7 +159,7 @@ class Analysis:
             return
         inputs = list(map(Path, self.cells.checksums))
         with (
-            results_folder(Path(out), "report", overwrite=overwrite, inputs=inputs) as folder,
+            results_folder(Path(str(out)), "tables", overwrite=overwrite, inputs=inputs) as folder,
             anndata.settings.override(allow_write_nullable_strings=True),
         ):
             write_csv(self._stage_table(), folder / "stages.csv")
@@ -176,4 +176,4 @@ class Analysis:
 def check_out(out: str | None, overwrite: bool) -> None:
     """Refuse a folder that cannot take the results, before the work of finding them."""
     if out is not None:
-        check_folder(Path(out).resolve(), "report", REPORT_FILES, [], overwrite, add=False)
+        check_folder(Path(str(out)).resolve(), "tables", REPORT_FILES, [], overwrite, add=False)

@@ -64,6 +64,8 @@ def _root_cells(adata: AnnData, root: Any, early_stage: object, stage_key: str) 
         root = labels == gate.find_label("early_stage", early_stage, labels.categories)
     if root is None:
         return None
+    if isinstance(getattr(root, "dtype", None), pd.BooleanDtype):  # from a nullable column
+        root = root.fillna(False).astype(bool)
     if isinstance(root, pd.Series) and root.dtype == bool and adata.obs_names.is_unique:
         root = root.reindex(adata.obs_names) if root.index.isin(adata.obs_names).all() else root
     given = np.atleast_1d(sorted(root) if isinstance(root, set) else root)

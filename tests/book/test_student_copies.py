@@ -128,7 +128,7 @@ def test_the_command_writes_notebooks_that_run(chapter, tmp_path):
         pytest.skip(reason)
     assert command(chapter, "--out", tmp_path / "class").returncode == 0
     copy = tmp_path / "class" / "notebooks" / f"{chapter}.ipynb"
-    done = execute(nbformat.read(copy, 4), {}, copy.parent, {})
+    done = execute(nbformat.read(copy, 4), {}, copy.parent)
     assert any(cell.get("outputs") for cell in done.cells)
 
 

@@ -48,11 +48,12 @@ def test_values_are_exact(read, table, is_sparse, dtype, turned):
     assert [list(axis) for axis in adata.to_df().axes] == [list(axis) for axis in table.T.axes]
 
 
-def test_annotations_that_begin_late(read):
-    table = COUNTS.assign(remark=[""] * 250 + ["1.10", "checked", "odd"] + [""] * 47)
-    adata = read(table.to_csv() + "day" + ",007" * 50 + "\n")
+@pytest.mark.parametrize("blank", ["", "NA"])
+def test_annotations_that_begin_late(read, blank):
+    table = COUNTS.assign(remark=[blank] * 250 + ["1.10", "checked", "odd"] + [""] * 47)
+    adata = read("# a line of the script\n" * 70 + table.to_csv() + "day" + ",007" * 50 + "\n")
     np.testing.assert_array_equal(adata.X.toarray(), COUNTS.T)
-    assert adata.var["remark"].dropna().to_dict() == {
+    assert adata.var["remark"][250:].dropna().to_dict() == {
         "g250": "1.10",
         "g251": "checked",
         "g252": "odd",

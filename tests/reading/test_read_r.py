@@ -51,6 +51,13 @@ def test_identities_other_assays_and_the_table_of_genes_come_along():
     assert list(adata.var["id"]) == [f"id{n}" for n in range(1, 6)]
 
 
+def test_other_layers_tables_and_orders_do_not_get_in():
+    adata = cl.read(FOLDER / "seurat5_untidy.rda")
+    pd.testing.assert_frame_equal(adata.to_df(), COUNTS, check_dtype=False)
+    assert_labels(adata.obs)
+    assert list(adata.obs["ident"]) == ["stem", "neuron"] * 3
+
+
 def test_the_table_of_cells_may_be_a_file_of_r_s_too():
     assert_labels(cl.read(FOLDER / "dense.rds", obs=FOLDER / "cells.rds").obs)
 
@@ -73,7 +80,8 @@ def test_one_of_several_matrices_is_chosen_by_name():
     ("name", "message"),
     [
         ("two.rds", "'spliced', 'unspliced'.*--sheet"),
-        ("delayed.rds", "no counts of its own.*dgCMatrix"),
+        ("delayed.rds", "plain or sparse matrix.*dgCMatrix"),
+        ("seurat5_lacking.rds", "each cell must be in one layer of counts"),
         *(
             (f"{n}.rds", "does not hold one Seurat")
             for n in ("model", "unnamed", "cells", "frame_with_days")

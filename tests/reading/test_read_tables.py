@@ -4,6 +4,7 @@ import datetime
 import gzip
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -55,6 +56,9 @@ FORMS = {
     "numpy's header": "# " + CLEAN.to_csv(sep=" "),
     "remarks above numpy's header": "# made by a script of our own today\n# "
     + CLEAN.to_csv(sep=" "),
+    "a remark as wide as the header": "# counts from run number three\n" + CLEAN.to_csv(sep=" "),
+    "a remark over a short header": "# counts from run three\n"
+    + CLEAN.to_csv(sep=" ", index_label=False),
     "a hash before the header": "#" + CSV,
     "no heading": CLEAN.to_csv(index_label=""),
     "short header": CLEAN.to_csv(sep="\t", index_label=False),
@@ -140,6 +144,7 @@ def test_points_in_a_tab_separated_table_are_asked_about_only_among_whole_number
     with pytest.raises(InputError, match="'1.590' could have a decimal mark or a thousands"):
         read("gene\tc1\tc2\nACTB\t1.590\t0\nMYOG\t12\t736\n")
     assert read("gene\tc1\tc2\nACTB\t1.590\t0\nMYOG\t12.000\t7.360\n").X[0, 0] == 1.59
+    assert read("gene\tc1\tc2\ntime\t9.500\t10.500\nMYOG\t12\t736\n").X[0, 0] == 12
 
 
 def test_numbers_under_an_unknown_name_are_not_taken_for_a_gene(read):
@@ -223,6 +228,22 @@ def test_excel(read, tmp_path):
         assert (list(adata.obs_names), list(adata.var_names)) == (CELLS, GENES)
         np.testing.assert_array_equal(adata.X, VALUES.T.round(9))
     assert list(adata.obs["day"]) == [0, 0, 2, 2]
+
+
+def test_excels_errors_and_truth_values_are_no_numbers(tmp_path):
+    def read(*rows):
+        book = openpyxl.Workbook()
+        for row in (["gene", "c1", "c2", "c3"], ["ACTB", 1, 0, 3], *rows):
+            book.active.append(row)
+        book.save(tmp_path / "a.xlsx")
+        return cl.read(tmp_path / "a.xlsx")
+
+    adata = read(["MYOG", "#N/A", 1, 2], ["is_G2M", True, False, True])
+    np.testing.assert_array_equal(adata.X.T, [[1, 0, 3], [np.nan, 1, 2]])
+    assert list(adata.obs["is_G2M"]) == ["True", "False", "True"]
+    for entry in ("#DIV/0!", True):
+        with pytest.raises(InputError, match=f"'{entry}' in row 'MYOG', column 'c1'"):
+            read(["MYOG", entry, 1, 2])
 
 
 @pytest.mark.parametrize("dates", [[(2021, 3, 2), (2021, 9, 7)], [(2002, 3, 1), (2007, 9, 1)]])

@@ -132,6 +132,8 @@ def test_a_saved_report_reruns_on_its_own_data_and_writes_nothing_beside_it(mine
     assert done.exit_code == 0, done.output
     summary = pd.read_csv("two/summary.csv").iloc[0]
     assert (summary["cells"], summary["soft_mode"]) == (240, 2)
+    beside_itself = ["-p", "out", ".", "-p", "overwrite", "true", "--out", "three"]
+    assert critlab("run", "one/report.ipynb", *beside_itself).exit_code == 1
     assert contents(mine / "one") == before
     # Plain papermill sets its parameters after this cell, and leaves it as it is.
     cell, values = nbformat.read("one/report.ipynb", 4).cells[0], {}

@@ -34,6 +34,13 @@ if (version == 5) {
   saveRDS(NormalizeData(merge(first, second), verbose = FALSE), "seurat5_merged.rds")
   found[["RNA"]] <- split(found[["RNA"]], f = found$type)
   save(found, file = "seurat5_split.rda", compress = "xz")
+
+  found[["RNA"]]$counts_raw <- counts * 2
+  found@meta.data <- found@meta.data[6:1, ]
+  other <- data.frame(day = "other", row.names = cells[1])
+  save(found, other, file = "seurat5_untidy.rda")
+  second <- DietSeurat(NormalizeData(second, verbose = FALSE), layers = "data")
+  saveRDS(merge(first, second), "seurat5_lacking.rds")
 }
 if (has("SingleCellExperiment")) {
   suppressMessages(library(SingleCellExperiment))
