@@ -72,8 +72,7 @@ def execute(
         in_full = f"{error.ename}: {error.evalue} (cell {error.exec_count})"
         raise InputError(error.evalue if error.ename == "InputError" else in_full) from error
     finally:  # papermill stops its kernel, unless it is interrupted while starting or stopping it
-        kernels = set(psutil.Process().children(recursive=True)) - others
-        for kernel in kernels:
+        for kernel in (kernels := set(psutil.Process().children(recursive=True)) - others):
             with suppress(psutil.NoSuchProcess):
                 kernel.kill()
         psutil.wait_procs(kernels, timeout=5)

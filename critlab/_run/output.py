@@ -66,8 +66,8 @@ def check_folder(
     recorded = {out / n: old for n, old in read_record(out, kind).items() if n in names or not add}
     at_risk = [path for path in [*recorded, out, *out.parents] if path.exists()]
     # Only the file system knows whether two spellings, such as A.csv and a.csv, are one file.
-    for path in (path for path in inputs if path.exists() and any(map(path.samefile, at_risk))):
-        raise InputError(f"The results would change {path}. Choose another --out.")
+    if harmed := [path for path in inputs if path.exists() and any(map(path.samefile, at_risk))]:
+        raise InputError(f"The results would change {harmed[0]}. Choose another --out.")
     if edited := [str(path) for path, old in recorded.items() if checksum(path) != old]:
         raise InputError(
             f"Nothing was replaced, since these were edited after critlab wrote them: "

@@ -35,10 +35,10 @@ def rerun(notebook: Path, out: Path, typed: dict[str, list[str]], overwrite: boo
         kinds = _parameter_kinds(source)
     except (OSError, ValueError, AttributeError, SyntaxError, nbformat.ValidationError) as error:
         raise InputError(f"{notebook} is not a notebook that can be run: {error}") from error
-    for name in (name for name in typed if name not in kinds):
-        near = get_close_matches(name, kinds, 1)
+    if unknown := [name for name in typed if name not in kinds]:
+        near = get_close_matches(unknown[0], kinds, 1)
         hint = f"Did you mean {near[0]!r}?" if near else f"It has {examples(kinds, 40)}."
-        raise InputError(f"{notebook.name} has no parameter {name!r}. {hint}")
+        raise InputError(f"{notebook.name} has no parameter {unknown[0]!r}. {hint}")
     choices = [[_value(name, text, kinds[name]) for text in typed[name]] for name in typed]
     runs = [dict(zip(typed, values, strict=True)) for values in itertools.product(*choices)]
     if len({str(run["out"]) for run in runs if run.get("out")}) not in (0, len(runs)):

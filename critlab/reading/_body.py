@@ -30,8 +30,9 @@ class Body:
         self.is_text = self._is_named(grid.header) | _mostly_words(grid.rows)
         self.is_text[0] |= _holds_names(grid.header[0], grid.rows[:, 0])
         self.columns = grid.columns[~self.is_text]
-        for row in grid.rows[(grid.rows[:, ~self.is_text & (grid.header == "")] != "").any(axis=1)]:
-            raise self._unnamed(row[0])
+        has_unnamed = (grid.rows[:, ~self.is_text & (grid.header == "")] != "").any(axis=1)
+        if has_unnamed.any():
+            raise self._unnamed(grid.rows[has_unnamed.argmax(), 0])
         self.blocks, text, is_odd = self._read()
         is_named = np.zeros(len(text), bool)
         if self.is_text[0]:
@@ -71,9 +72,8 @@ class Body:
             self._settle_decimal_mark(spellings)
         numbers = {"decimal": self.decimal or NO_MARK}
         if max(map(len, spellings), default=0) > EXACT_DIGITS:  # the exact way heeds only points
-            numbers = (
-                {"float_precision": "round_trip"} if self.decimal == "." else {"decimal": NO_MARK}
-            )
+            exact = {"float_precision": "round_trip"}
+            numbers = exact if self.decimal == "." else {"decimal": NO_MARK}
         named, width = grid.columns[self.is_text].tolist(), grid.width + 1
         unnamed, blocks, texts, odd = np.setdiff1d(range(width), grid.columns), [], [], []
         for chunk in self.source.chunks(grid.skip, width, named, **numbers):
@@ -92,9 +92,8 @@ class Body:
             return chunk.to_numpy()
         values = np.empty(chunk.shape)
         values[:, ~is_spelt] = chunk.loc[:, ~is_spelt]
-        codes, spellings = pd.factorize(
-            chunk.loc[:, is_spelt].to_numpy(object).ravel(), False, False
-        )
+        entries = chunk.loc[:, is_spelt].to_numpy(object).ravel()
+        codes, spellings = pd.factorize(entries, use_na_sentinel=False)
         self._settle_decimal_mark(spellings)
         numbers = np.array([_numbers.number(entry, self.decimal or ".") for entry in spellings])
         values[:, is_spelt] = numbers[codes].reshape(len(chunk), -1)
@@ -140,10 +139,8 @@ class Body:
 
     def _check_numbers(self, label: str, entries: list[Any]) -> None:
         for column, heading in zip(self.columns, self.grid.header[~self.is_text], strict=True):
-            value, text = (
-                _numbers.number(entries[column], self.decimal or "."),
-                as_text(entries[column]),
-            )
+            value = _numbers.number(entries[column], self.decimal or ".")
+            text = as_text(entries[column])
             if np.isnan(value) and _numbers.is_number(text):
                 raise _numbers.doubt(f"the table mixes decimal marks, as in {text!r}")
             if np.isnan(value) and text not in _numbers.MISSING:
@@ -155,10 +152,8 @@ class Body:
 
     def matrix(self, chosen: np.ndarray, turn: bool) -> np.ndarray | sparse.csr_matrix:
         """These columns of values, as rows if `turn`. A large matrix is sparse to save room."""
-        rows = np.split(
-            self.is_data, np.cumsum([block.shape[0] for block in self.blocks[:-1]], dtype=int)
-        )
-        pairs = zip(self.blocks, rows, strict=True)
+        ends = np.cumsum([block.shape[0] for block in self.blocks])
+        pairs = zip(self.blocks, np.split(self.is_data, ends[:-1]), strict=True)
         blocks = [b if kept.all() and chosen.all() else b[kept][:, chosen] for b, kept in pairs]
         is_small = len(self.is_data) * chosen.sum() <= DENSE_UP_TO
         dtype = float if is_small else np.result_type(np.float32, *{b.dtype for b in blocks})

@@ -31,9 +31,8 @@ def text_table(source: Source, most: int | None = None) -> tuple[list[int], np.n
         numbers.append(number)
         rows.append(row)
         width, n_characters = max(width, len(row)), n_characters + len("".join(row))
-        source.options.check_size(
-            source.path, BYTES_PER_ENTRY * len(rows) * (width + 2) + n_characters
-        )
+        n_bytes = BYTES_PER_ENTRY * len(rows) * (width + 2) + n_characters
+        source.options.check_size(source.path, n_bytes)
     return numbers, padded(rows)
 
 
@@ -47,7 +46,7 @@ class Grid:
             raise InputError(f"{name} holds no table: it needs a header, and rows below it.")
         if source.separator == " " and (n := np.argmin(rows[:, 0] == "#")):
             # numpy.savetxt sets "# " before the header. Above another header, it is a remark.
-            has_header = not is_number(rows[n][rows[n] != ""][-1])
+            has_header = not any(map(is_number, rows[n, 1:]))
             rows[n - 1] = np.append(rows[n - 1, 1:], "")
             rows[: n if has_header else n - 1, 1:] = ""
         if start := _header_row(rows[:HEAD_ROWS]):

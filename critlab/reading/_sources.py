@@ -56,13 +56,15 @@ class TextFile:
     def chunks(self, skip: int, width: int, as_text: Collection[int], **numbers: Any) -> Iterator:
         with self._open() as (text, stream):
             list(islice(self._split(text), skip))
+            # pandas spends time on each column of each chunk, so a large file gets larger ones.
+            n_entries = max(CHUNK_ENTRIES, stream.size // 60)
             for chunk in pd.read_csv(
                 text,
                 sep=r"\s+" if self.separator == " " else self.separator,
                 names=range(width),
                 index_col=False,
                 converters=dict.fromkeys(as_text, str),
-                chunksize=max(HEAD_ROWS, CHUNK_ENTRIES // width),
+                chunksize=max(HEAD_ROWS, n_entries // width),
                 na_filter=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
