@@ -25,7 +25,7 @@ _stack = partial(anndata.concat, join="outer", merge="same", index_unique="_")
 
 
 def _read_sparse(file: Path) -> AnnData:
-    found = read(file, genes_in="rows", annotations=[])
+    found = read(file, annotations=[])
     return build(sparse.csr_matrix(found.X), found.obs_names, found.var_names)
 
 

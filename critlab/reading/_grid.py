@@ -46,7 +46,8 @@ class Grid:
             raise InputError(f"{name} holds no table: it needs a header, and rows below it.")
         if source.separator == " " and (n := np.argmin(rows[:, 0] == "#")):
             # numpy.savetxt sets "# " before the header. Above another header, it is a remark.
-            has_header = not any(map(is_number, rows[n, 1:]))
+            kinds = {tuple(is_number(e) or e in MISSING for e in row) for row in rows[n : n + 2]}
+            has_header = len(kinds) > 1  # the first row below is of another kind than the second
             rows[n - 1] = np.append(rows[n - 1, 1:], "")
             rows[: n if has_header else n - 1, 1:] = ""
         if start := _header_row(rows[:HEAD_ROWS]):

@@ -59,6 +59,7 @@ FORMS = {
     "a remark as wide as the header": "# counts from run number three\n" + CLEAN.to_csv(sep=" "),
     "a remark over a short header": "# counts from run three\n"
     + CLEAN.to_csv(sep=" ", index_label=False),
+    "numpy's header, and text last": "# " + CLEAN.assign(note="x").to_csv(sep=" "),
     "a hash before the header": "#" + CSV,
     "no heading": CLEAN.to_csv(index_label=""),
     "short header": CLEAN.to_csv(sep="\t", index_label=False),
