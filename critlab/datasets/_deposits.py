@@ -15,7 +15,7 @@ from critlab.datasets._cache import DATASETS
 from critlab.datasets._loader import build, loader
 from critlab.datasets._pinned import LIVER_STAGES
 from critlab.errors import warn
-from critlab.gate import is_mitochondrial
+from critlab.gate import detect_species, is_mitochondrial
 from critlab.reading import read
 
 MAX_MITOCHONDRIAL_SHARE = 0.15  # as in the SCTC paper
@@ -25,7 +25,9 @@ _stack = partial(anndata.concat, join="outer", merge="same", index_unique="_")
 
 
 def _read_sparse(file: Path) -> AnnData:
-    found = read(file, annotations=[])
+    found = read(file, genes_in="rows", annotations=[])
+    if not detect_species(found.var):
+        raise ValueError("it names no known gene")
     return build(sparse.csr_matrix(found.X), found.obs_names, found.var_names)
 
 
@@ -77,8 +79,7 @@ def gse113036(file: Path) -> AnnData:
     if spare < int(columns.all()):
         raise ValueError(f"{values.shape[1]} columns of numbers are too few")
     if spare > 1:
-        message = f"{file.name} has {spare - 1} more columns than expected; the last are left out."
-        warn(message)
+        warn(f"{file.name} has {spare - 1} more columns than expected; the last are left out.")
     return build(
         values.iloc[:, min(spare, 1) :].iloc[:, : entry["cells"]].T,
         [f"cell{i}" for i in range(entry["cells"])],
@@ -145,9 +146,8 @@ def _germ_cells(counts: Path, attributes: Path) -> AnnData:
     adata = _read_sparse(counts)
     types = pd.read_csv(attributes, sep=r"\s+").loc[adata.obs_names, "CellType"]
     stages = DATASETS["gse142585_human"]["stages"]
-    types = types.map(dict(zip(GERM_CELLS, stages, strict=True)))
-    adata.obs["stage"] = list(types)
-    return adata[types.notna().to_numpy()].copy()
+    adata.obs["stage"] = list(types.map(dict(zip(GERM_CELLS, stages, strict=True))))
+    return adata[types.isin(GERM_CELLS).to_numpy()].copy()
 
 
 @loader
