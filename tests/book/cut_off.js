@@ -1,6 +1,10 @@
 // What a reader cannot see of the page. Only on a phone may a table scroll, and it must say so.
 async (isPhone) => {
-  for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
+  for (let frame = 0; frame < 3; frame++) {
+    // After a change of width the theme slides its sidebar, and with it the whole article.
+    for (const slide of document.getAnimations()) if (slide instanceof CSSTransition) slide.finish();
+    await new Promise(requestAnimationFrame);
+  }
   const SMALLEST_EQUATION = 0.65; // of its full size, which leaves letters about 11 px high
   const root = document.documentElement;
   const isShown = (node) => node.checkVisibility({ visibilityProperty: true });
