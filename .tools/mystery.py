@@ -111,7 +111,10 @@ def calls(adata: AnnData, edges: pd.DataFrame) -> dict[str, str]:
     tables = {key: adata.uns[key]["stages"] for key in ("soft_mode", "ccne", "ccne_published")}
     found = {key: " ".join(t.index[t["critical"]]) for key, t in tables.items()}
     events = adata.uns["soft_mode"]["events"]
-    found["soft_mode_events"] = "; ".join(events["kind"] + " at " + events["stage"])
+    forks = "fork by " + events["parted"]
+    widenings = events["verdict"] + " at " + events["stage"] + " " + events["explanation"]
+    listed = forks.where(events["kind"] == "fork", widenings.str.strip())
+    found["soft_mode_events"] = "; ".join(listed)
     return {key: text or "none" for key, text in found.items()}
 
 

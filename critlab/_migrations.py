@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from anndata import AnnData
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # Format 1 recorded neither a result's kind nor its slots. These are what each kind could fill.
 _SLOTS = {
@@ -35,7 +35,7 @@ _MARKS = {
 
 def upgraded(adata: AnnData, key: str, found: Mapping[str, Any]) -> Mapping[str, Any]:
     """The record `found`, which is `uns[key]`, with all that today's code expects of one."""
-    if found["format_version"] == FORMAT_VERSION:
+    if found["format_version"] > 1:  # format 3 only has other words and columns in its tables
         return found
     params = dict(found["params"])
     kind = next((_MARKS[mark] for mark in _MARKS if mark in found or mark in params), "gene_count")

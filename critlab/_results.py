@@ -121,6 +121,11 @@ def with_events(adata: AnnData, key: str, *other_kinds: str) -> Result:
     return found
 
 
+def left_out(stages: pd.DataFrame) -> pd.Series:
+    """Which rows of a detector's table had too few cells."""
+    return stages.filter(["verdict", "explanation"]).eq("too few cells").any(axis=1)
+
+
 def by_stage(values: np.ndarray, index: pd.Index, labels: Iterable[str]) -> pd.DataFrame:
     """A table for `obsm` or `varm`, with a column for each stage."""
     # Column names become paths in HDF5, so a slash is stored as its look-alike.

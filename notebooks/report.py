@@ -128,6 +128,11 @@ if found.stage_key:
     cl.pl.soft_mode(adata)
     show("axis")
 
+# %% tags=["report"] mystnb={"figure": {"caption": "The course as a tree of fates, with the number of cells in each. A star marks a critical stage."}, "image": {"alt": "Stages from left to right, joined by lines that branch at each fork."}}
+if found.event is not None and found.event.kind == "fork":
+    cl.pl.fate_tree(adata)
+    show("tree")
+
 # %% tags=["report"] mystnb={"figure": {"caption": "The genes at the two ends of SCTC's ranking, in the cells from most to least potential."}, "image": {"alt": "A heat map of genes along pseudotime."}}
 if found.is_ordered and not found.stage_key:
     report.figures.trends(found)
@@ -232,12 +237,6 @@ show("stages")
 
 # %% tags=["report"]
 report.words.next_steps(found)
-
-# %% tags=["report"]
-report.tables.power(found)
-
-# %% [markdown]
-# After a critical stage, a table follows with the power of other numbers of cells and replicates.
 
 # %% [markdown] tags=["report"]
 # ## Potential

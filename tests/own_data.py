@@ -42,7 +42,7 @@ def run(method, adata, **options):
 
 
 def cell_scores(method, adata):
-    return adata.obs["sctc_cci" if method == "sctc" else method]
+    return adata.obs[{"sctc": "sctc_cci", "soft_mode": "soft_mode_position"}.get(method, method)]
 
 
 def gene_scores(method, adata):

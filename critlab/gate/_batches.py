@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,40 @@ from anndata import AnnData
 from critlab.gate._stages import Stages, column
 
 FILE = "file"  # the column in which `read` names each cell's file
+# Columns that plainly name samples, the most telling first. Each may end in "id" or "name".
+SAMPLE_NAMES = (
+    "sample|orig.ident|library|replicate|rep|animal|mouse|embryo|donor|patient|subject|individual"
+    "|batch|plate|experiment|cell.?line|line"
+)
+CELLS_PER_SAMPLE = 5  # on average, at every stage; the mean of fewer is mostly chance
+
+
+def sample_column(adata: AnnData, stages: Stages, min_cells: int) -> str | None:
+    """A column whose name says that it holds samples, of which some stage has several."""
+    has_stage = stages.codes >= 0
+    for word, name in product(SAMPLE_NAMES.split("|"), adata.obs):
+        if re.fullmatch(rf"{word}[-_. ]?(id|name)?", str(name), re.IGNORECASE):
+            samples = pd.Series(column(adata, name).codes[has_stage])
+            by_stage = samples.groupby(stages.codes[has_stage])
+            are_large = by_stage.size() >= CELLS_PER_SAMPLE * by_stage.nunique()
+            if (
+                samples.min() >= 0
+                and by_stage.nunique().max() > 1
+                and are_large[by_stage.size() >= min_cells].all()
+            ):
+                return str(name)
+    return None
+
+
+def pool_small(labels: pd.DataFrame, min_cells: int) -> pd.DataFrame:
+    """Within each stage and arm, the smallest samples become one, until that has enough cells."""
+    sizes = labels.value_counts().sort_index().sort_values(kind="stable")
+    in_smaller = sizes.groupby(["stage", "arm"]).cumsum() - sizes
+    is_pooled = (sizes < min_cells) | in_smaller.between(1, min_cells - 1)
+    pooled = is_pooled[pd.MultiIndex.from_frame(labels)].to_numpy()
+    return labels.assign(
+        batch=labels["batch"].mask(pooled, labels["batch"].max() + 1 + labels["stage"])
+    )
 
 
 def replicate_files(adata: AnnData, stages: Stages, min_cells: int) -> tuple[str | None, list[str]]:
@@ -35,7 +70,7 @@ def labels(
     """
     arms = column(adata, condition_key).codes if condition_key else -1
     batches = _numbers(adata, batch_key, stages)
-    table = pd.DataFrame({"stage": stages.codes, "batch": batches, "arm": arms})
+    table = pd.DataFrame({"stage": stages.codes, "batch": batches, "arm": arms}, dtype=int)
     is_common = table.groupby("stage")["arm"].transform("max") < 0
     return table[(stages.codes >= 0) & (batches >= 0) & (is_common | (table["arm"] >= 0))]
 
@@ -45,7 +80,7 @@ def _numbers(adata: AnnData, batch_key: str | None, stages: Stages) -> np.ndarra
 
     Files whose names differ only in the stage, such as d0_mouse1 and d2_mouse1, are one batch.
     """
-    if batch_key is None:
+    if not batch_key:
         return np.zeros(adata.n_obs, int)
     labels = column(adata, batch_key)
     if batch_key != FILE:

@@ -19,6 +19,7 @@ from critlab.methods.rises import Replicates
 
 MIN_CELLS = 15  # the fewest for which CCNE's neighbourhood, a tenth of the cells, rounds to 2
 FEW_IN_NETWORK = 0.05  # our choice: a smaller share of the genes suggests misread names
+NEVER_ALIKE = 20  # detected genes: with fewer, two cells can have the same counts by chance
 BLOCK = 2048  # cells that are held dense at one time
 
 
@@ -239,11 +240,13 @@ def time_course(
     batch_key: str | None = None,
     condition_key: str | None = None,
     min_cells: int = MIN_CELLS,
+    any_samples: bool = False,
 ) -> Course:
     """Check everything that a stage detector needs.
 
     By default cells come in an order set by their own values, and are normalised and thinned.
     With `published`, they keep their row order, and linear values only become ln(1 + x).
+    With `any_samples`, a column of samples is looked for, and small samples are pooled.
     """
     values = expression(adata, layer=layer, scale=scale, allow_negative=True)
     stages = _stages.stages(adata, stage_key, order)
@@ -252,7 +255,11 @@ def time_course(
     notes: list[str] = []
     if not published and batch_key is None:
         batch_key, notes = _batches.replicate_files(adata, stages, min_cells)
+    if any_samples and batch_key is None:
+        batch_key = _batches.sample_column(adata, stages, min_cells)
     labels = _batches.labels(adata, stages, batch_key, condition_key)
+    if any_samples:
+        labels = _batches.pool_small(labels, min_cells)
     if not published:
         values, changes = _comparable(values, labels, stages.labels, min_cells)
         notes += changes
@@ -272,6 +279,11 @@ def time_course(
             prepare = replace(prepare, counts=values.counts, factors=values.size_factors)
         fingerprints = np.concatenate(list(values.matrix.map(prepare.fingerprints)))
         ranking = np.lexsort([stages.codes, values.detected, fingerprints])
+        cells = pd.DataFrame({"stage": stages.codes, "hash": fingerprints, "total": values.totals})
+        is_copy = cells.duplicated().to_numpy() & (values.detected >= NEVER_ALIKE)
+        if is_copy.any():
+            ranking = ranking[~is_copy[ranking]]
+            notes.append(f"{is_copy.sum()} cell(s) are identical to another, and count once.")
 
     ranking = ranking[values.detected[ranking] > 0]
     found = _samples(labels, ranking)

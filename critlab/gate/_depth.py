@@ -20,8 +20,9 @@ def _rungs(cells: np.ndarray) -> np.ndarray:
 def _peers(totals: np.ndarray, samples: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, list]]:
     """Each sample's cells by depth, and the totals at their percentiles in every sample."""
     ranked = [cells[np.argsort(totals[cells], kind="stable")] for cells in samples]
-    for cells in ranked:
-        yield cells, [np.interp(_rungs(cells), _rungs(other), totals[other]) for other in ranked]
+    ladders = [(_rungs(cells), totals[cells]) for cells in ranked]
+    for cells, (rungs, _) in zip(ranked, ladders, strict=True):
+        yield cells, [np.interp(rungs, *other) for other in ladders]
 
 
 def poor_cells(totals: np.ndarray, samples: Sequence[np.ndarray]) -> np.ndarray:

@@ -12,11 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from critlab._numeric import ratio, top_count
-from critlab.methods.cleaning import components
 from critlab.methods.cuts import is_shell
 from critlab.methods.populations import Groups
-from critlab.methods.rises import Replicates, Spreads, leaps_after, movement
-from critlab.methods.soft_mode import width
+from critlab.methods.rises import Replicates, Spreads, leaps_after, movement, width
+from critlab.methods.soft_mode.cells import components
 from critlab.methods.stages import Estimate
 
 MIN_RISE = 1.1  # a shared SD that grows 1.5-fold raises each of its genes' SDs about this much

@@ -3,16 +3,13 @@
 The axis is found in all arms together, blind to their labels, so that it favours none.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from critlab.methods import events
-from critlab.methods.cleaning import Stage, adjusted_means
-from critlab.methods.profiles import Profile
 from critlab.methods.rises import Replicates
-from critlab.methods.search import Search
+from critlab.methods.soft_mode import course
+from critlab.methods.soft_mode.axes import Axis
 from critlab.methods.stages import ALPHA, Estimate
 
 
@@ -58,15 +55,15 @@ class Design:
             sums**2 / np.maximum([n_lasting, replicates.df - n_lasting], 1)
         )
 
-    def log_ratio(self, profile: Profile, t: int, arm: int) -> Estimate:
+    def log_ratio(self, axis: Axis, t: int, arm: int) -> Estimate:
         """ln(an arm's width / the control's) at stage `t`."""
-        widths, replicates = profile.widths, self.replicates
+        widths, replicates = axis.widths, self.replicates
         contrast = np.zeros(len(replicates.to_stage))
         contrast[self.group[(self.stage == t) & (self.arm == arm)]] = 1
         contrast[self.group[(self.stage == t) & (self.arm == 0)]] = -1
         logs = widths.logs.mean(axis=0)
         variance, df = replicates.error(contrast, logs, widths.variances, widths.n_cells[t])
-        df = self.independent(logs) if df == replicates.df else df
+        df *= self.independent(logs) / replicates.df if replicates.df else 1
         return Estimate(float(contrast @ replicates.to_stage @ logs), variance, df)
 
 
@@ -78,29 +75,16 @@ def adjusted(pvalues: np.ndarray, is_expected: np.ndarray) -> np.ndarray:
     return np.minimum(pvalues / shares, 1)
 
 
-def event_of_arm(
-    search: Search, profile: Profile, values: Sequence[np.ndarray], design: Design, arm: int
-) -> tuple[str, int] | None:
-    """The kind and stage of the tipping point or fork that one arm shows along the axis."""
+def event_of_arm(axis: Axis, design: Design, arm: int, min_effect: float) -> tuple[str, int] | None:
+    """The kind and stage of the fork or tipping point that one arm shows along the axis."""
     samples = design.samples(arm)
-    own = {t: samples[search.stages[t].sample] for t in np.unique(design.stage[samples]).tolist()}
-    if len(own) < 2:
+    stages = np.unique(design.stage[samples]).tolist()
+    if len(stages) < 2:
         return None
-    designs = [search.stages[t].design[cells] for t, cells in own.items()]
-    means = adjusted_means([values[t][cells] for t, cells in own.items()], designs)
-    stages: list[Stage] = [
-        search.stages[t].part(cells, mean)
-        for (t, cells), mean in zip(own.items(), means, strict=True)
-    ]
-    replicates = Replicates.of(design.stage[samples], design.batch[samples])
-    detected = search.detected and [search.detected[t][cells] for t, cells in own.items()]
-    measuring = [profile.measuring[t][:, cells] for t, cells in own.items()]
-    found = events.along(
-        replace(search, stages=stages, replicates=replicates, detected=detected),
-        Profile(stages, profile.directions, measuring, replicates),
-    )
-    event = found.leading_event
-    return (event.kind, list(own)[event.test.stage]) if event and event.is_decision else None
+    cells = axis.cells.only(samples[axis.cells.sample])
+    own_axis = Axis(cells, axis.fits, int(np.searchsorted(stages[:-1], axis.found_at)))
+    decisions = [e for e in course.along(own_axis, min_effect).events if e.is_decision]
+    return (decisions[0].kind, stages[decisions[0].test.stage]) if decisions else None
 
 
 def outcome(

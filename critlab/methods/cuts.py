@@ -1,4 +1,4 @@
-"""Whether the way that stages were cut from expression could explain their widths."""
+"""Stages that were cut from expression: which cells get one, and what that does to widths."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,12 +6,13 @@ from itertools import pairwise
 import numpy as np
 from scipy import stats
 
-from critlab.methods.cleaning import components
 from critlab.methods.rises import MIN_EFFECT
+from critlab.methods.soft_mode.cells import components
 from critlab.methods.stages import ALPHA
 
 PATH_SHARE = 0.1  # our choice: this share of the variance between stage means makes a path axis
 CURVED = 0.1  # squared distance lost for each unit gained; a round shell loses all of it
+FIRST_CELLS = 0.1  # our choice: this share of a lineage leans to no fate yet
 SORTED = 0.75  # of pairs of cells in order: halfway from stages that are alike to a perfect sort
 
 
@@ -46,6 +47,22 @@ def is_shell(cells: np.ndarray, axis: np.ndarray, rng: np.random.Generator) -> b
         and stats.spearmanr(x, y, alternative="less").pvalue < ALPHA
         for x, y in halves
     )
+
+
+def sides(lean: np.ndarray, start: float) -> np.ndarray:
+    """1 or -1 for the cells that have come halfway from the `start` to a fate, and else 0."""
+    return 1 * (lean > (start + lean.max()) / 2) - (lean < (start + lean.min()) / 2)
+
+
+def on_lineage(times: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Mark the cells on the way to either of two fates, for as long as both branches go on.
+
+    Tools differ in the scale of their `weights`, so each cell's are judged by the first cells'.
+    """
+    start = np.median(weights[times <= np.nanquantile(times, FIRST_CELLS)], axis=0)
+    side = sides(weights @ [1, -1], start @ [1, -1])
+    ends = [np.nanmax(times[side == own]) for own in (1, -1) if np.any(side == own)]
+    return (weights.max(axis=1) >= start.max() / 2) & (times <= min(ends, default=np.inf))
 
 
 def path_axes(means: np.ndarray) -> np.ndarray:

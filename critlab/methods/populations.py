@@ -1,12 +1,11 @@
-"""Do the cells along an axis form one population, or two with a valley between them?"""
+"""CCNE's check for a second population: a count of the cells in three windows along an axis."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
 
-from critlab.methods.cleaning import TRIM
+from critlab.methods.rises import TRIM
 from critlab.methods.stages import ALPHA
 
 
@@ -14,9 +13,7 @@ from critlab.methods.stages import ALPHA
 class Groups:
     """The best cut of the cells in two, and their numbers in three equal windows across it."""
 
-    low: float  # the median of the lower group
-    high: float
-    peak: int  # the cells around whichever of these two has fewer
+    peak: int  # the cells around the median of whichever group has fewer there
     valley: int  # the cells around the point halfway
 
     @classmethod
@@ -28,32 +25,17 @@ class Groups:
         low, high = float(np.median(x[:cut])), float(np.median(x[cut:]))
         windows = np.abs(x - np.linspace(low, high, 3)[:, None]) <= (high - low) / 4
         lower, valley, upper = windows.sum(axis=1).tolist()
-        return cls(low, high, min(lower, upper), valley)
-
-    @property
-    def gap(self) -> float:
-        return self.high - self.low
-
-    @property
-    def middle(self) -> float:
-        return (self.low + self.high) / 2
-
-    @property
-    def has_dip(self) -> bool:
-        return self.valley < self.peak
+        return cls(min(lower, upper), valley)
 
     @property
     def has_valley(self) -> bool:
         """Whether the dip is to half of the lower peak."""
-        return self.has_dip and self.valley <= self.peak / 2
+        return self.valley < self.peak and self.valley <= self.peak / 2
 
     @property
     def are_two(self) -> bool:
         """Whether there is a valley, and cells enough to be sure of it."""
-        return self.has_valley and dip_pvalue([self]) < ALPHA
-
-
-def dip_pvalue(groups: Sequence[Groups]) -> float:
-    """Against one population, whose middle window cannot expect the fewest cells of the three."""
-    valley, peak = sum(g.valley for g in groups), sum(g.peak for g in groups)
-    return float(stats.binom.cdf(valley, valley + peak, 0.5))
+        # In one population, the middle window cannot expect the fewest cells of the three.
+        return (
+            self.has_valley and stats.binom.cdf(self.valley, self.valley + self.peak, 0.5) < ALPHA
+        )

@@ -6,14 +6,13 @@ The soft mode asks this of a width, and CCNE of a sum of local scores.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
-from critlab.methods.stages import ALPHA, Estimate
+from critlab.methods.stages import Estimate
 
 MIN_EFFECT = 1.25  # our choice: with many cells, far smaller rises are significant too
 LEAP = 20  # widths. If speeds differed by a quarter, some cells would be caught in so long a step.
-NEAR_ERRORS = (1.5, 2.5)  # a verdict is borderline if `is_as_wide` differs between these
-POOLED, GEOMETRIC = 2, 0  # orders of a power mean
+TRIM = 0.1  # up to this share of a stage may be outliers
+GAUSSIAN_WIDTH, GAUSSIAN_ERROR = 0.657, 0.86  # what the sums in `width` come to for N(0, 1)
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,10 @@ class Replicates:
         weights = (contrast @ self.to_stage) ** 2
         between = np.sum((self.to_residual @ values) ** 2) / max(self.df, 1) * weights.sum()
         within = weights @ variances
-        return (between, self.df) if between > within else (within, n_cells - 2)
+        if not between > within:
+            return within, n_cells - 2
+        # Only the excess is estimated from the few samples (Satterthwaite's approximation).
+        return between, min(self.df * (between / (between - within)) ** 2, n_cells - 2)
 
 
 @dataclass(frozen=True)
@@ -67,31 +69,23 @@ class Spreads:
         return np.exp(self.replicates.to_stage @ self.logs.T)
 
     @property
-    def replicates_differ(self) -> bool:
-        """Whether they differ significantly more than their cells explain."""
+    def samples_differ(self) -> bool:
+        """Whether replicates scatter clearly more than their cells explain."""
         scatter = np.sum((self.replicates.to_residual @ self.logs.mean(axis=0)) ** 2)
-        return bool(stats.chi2.sf(scatter / self.variances.mean(), self.replicates.df) < ALPHA)
+        return bool(scatter / max(self.replicates.df, 1) > 1.5 * self.variances.mean())
 
-    def earlier(self, t: int, order: int = POOLED) -> np.ndarray:
-        """For each split, the spread of the stages before `t`: their power mean of this order.
+    def earlier(self, t: int) -> np.ndarray:
+        """For each split, the pooled spread of the stages before `t`."""
+        weights = self.n_cells[:t] / self.n_cells[:t].sum()
+        return np.sqrt(weights @ self.by_stage[:t] ** 2)
 
-        In pooled variances, a quiet stage counts for little.
-        In the geometric mean, the top of a gradual rise counts for little.
-        """
-        weights, spreads = self.n_cells[:t] / self.n_cells[:t].sum(), self.by_stage[:t]
-        return (
-            (weights @ spreads**order) ** (1 / order)
-            if order
-            else np.exp(weights @ np.log(spreads))
-        )
-
-    def rise(self, t: int, expected: np.ndarray, order: int = POOLED) -> Estimate:
-        """ln(spread at `t` / `expected`), where `expected` rests on `earlier(t, order)`.
+    def rise(self, t: int, expected: np.ndarray) -> Estimate:
+        """ln(spread at `t` / `expected`), where `expected` rests on `earlier(t)`.
 
         The error is that of one split. An average cannot vary more than its terms do, so this is
         safe although the splits share their cells.
         """
-        shares = self.n_cells[:t] * np.mean(self.by_stage[:t] ** order, axis=1)
+        shares = self.n_cells[:t] * np.mean(self.by_stage[:t] ** 2, axis=1)
         contrast = np.zeros(len(self.n_cells))
         contrast[:t], contrast[t] = -shares / shares.sum(), 1
         values, n_cells = self.logs.mean(axis=0), self.n_cells[: t + 1].sum()
@@ -108,6 +102,22 @@ class Spreads:
         contrast = stages[other] - stages[t]
         variance, _ = self.replicates.error(contrast, values, self.variances, self.n_cells.sum())
         return bool(contrast @ self.replicates.to_stage @ values <= errors * np.sqrt(variance))
+
+
+def width(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The width along the last axis, and its relative error times the root of the number of cells.
+
+    It is the mean distance to the median without the furthest tenth, scaled to be a Gaussian's SD.
+    Shorter rows may be filled up with NaN.
+    """
+    x, n = np.sort(positions), np.isfinite(positions).sum(axis=-1, keepdims=True)
+    median = (np.take_along_axis(x, (n - 1) // 2, -1) + np.take_along_axis(x, n // 2, -1)) / 2
+    distance = np.sort(np.abs(x - median))
+    weight = np.clip((1 - TRIM) * n - np.arange(x.shape[-1]), 0, 1)
+    mean = np.maximum(np.nansum(distance * weight, axis=-1) / weight.sum(axis=-1), 1e-12)
+    furthest = np.max(distance, axis=-1, keepdims=True, where=weight > 0, initial=0)
+    scatter = np.nanstd(np.minimum(distance, furthest), axis=-1, ddof=1)
+    return mean / GAUSSIAN_WIDTH, scatter / (1 - TRIM) / mean
 
 
 def movement(means: np.ndarray, t: int) -> np.ndarray:

@@ -24,5 +24,6 @@ from critlab.pl._samples import compare_conditions, samples
 from critlab.pl._soft_mode import soft_mode
 from critlab.pl._stages import stages
 from critlab.pl._style import COLOURS, stage_colours, use_style
+from critlab.pl._tree import fate_tree
 
 __all__ = [name for name in dir() if not name.startswith("_")]

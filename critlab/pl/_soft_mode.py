@@ -56,13 +56,16 @@ def soft_mode(
     if event is None:
         ranked = table.dropna(subset="score").sort_values(["critical", "score"]).index
         stage = ranked[-1] if stage is None else stage
-        stage = find_label("stage", stage, table.index.intersection(ranked))
+        stage = find_label("stage", stage, table.index[~_results.left_out(table)][1:])
         cells, genes, column = key, f"{key}_loading", table.index.get_loc(stage)
     else:
         choose("event", event, events.index.tolist())
         stage, column = events.loc[event, "stage"], event
         cells = genes = f"{key}_events"
     position = np.asarray(adata.obsm[cells])[:, column]
+    if event is not None and events.loc[event].get("branch"):  # without the other fates' cells
+        fate, own = adata.obs[f"{key}_fate"], events.loc[event, ["branch", "fate_up", "fate_down"]]
+        position = np.where(fate.isna() | fate.isin(own), position, np.nan)
     codes = gate.column(adata, result["params"]["stage_key"]).set_categories(table.index).codes
     position = position - np.nanmean(position[codes == table.index.get_loc(stage)])
 
@@ -77,7 +80,7 @@ def soft_mode(
     means = pd.Series(position).groupby(codes).mean().dropna()
     ax.plot(means, "_-", color=COLOURS["black"], lw=0.6, ms=12)
     _name_ends(ax, pd.Series(np.asarray(adata.varm[genes])[:, column], gate.symbols(adata.var)))
-    words = table["verdict"].replace("too few cells", "too few")
+    words = table["verdict"].mask(_results.left_out(table), "too few")
     if has_room:
         words += np.where(table.get("borderline", False), "?", "")
         stage_ticks(ax, [f"{label}\n{word}" for label, word in words.items()])

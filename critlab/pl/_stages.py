@@ -70,14 +70,15 @@ def stages(
     ax.vlines(x, table["ci_low"], table["ci_high"], color=colour, lw=2)
     ax.plot(x, score, "o-", color=colour, label="stage, 95% interval" if has_interval else "stage")
     for verdict, (marker, size, shade) in VERDICTS.items():
-        if (chosen := (table["verdict"] == verdict).to_numpy()).any():
+        if (chosen := (table["verdict"] == verdict).to_numpy() & ~np.isnan(score)).any():
             ax.plot(
                 x[chosen], score[chosen], marker, ms=size, color=COLOURS[shade], mec="white",
                 label=verdict,
             )  # fmt: skip
-    for stage in np.flatnonzero(table["verdict"] == "too few cells").tolist():
+    reasons = table["verdict"].mask(_results.left_out(table), "too few cells")
+    for stage in np.flatnonzero(np.isnan(score) & (reasons != "not tested")).tolist():
         ax.text(
-            stage, 0.5, "too few cells", transform=ax.get_xaxis_transform(), rotation=90,
+            stage, 0.5, reasons.iloc[stage], transform=ax.get_xaxis_transform(), rotation=90,
             ha="center", va="center", color=COLOURS["grey"],
         )  # fmt: skip
 

@@ -94,12 +94,12 @@ class Analysis:
         return groups.size().to_frame("cells").join(groups.median())
 
     def verdicts(self) -> pd.DataFrame:
-        """The detectors side by side. A stage after a fork is not tested."""
+        """The detectors side by side."""
         parts = []
         for key in self.detectors:
             table = self.stages(key)
             shown = table[["rise" if key == "ccne" else "score", "padj", "verdict"]]
-            shown = shown.assign(padj=table["padj"].where(table["verdict"] != "split"))
+            shown = shown.join(table.filter(["explanation"]))
             parts.append(shown.add_prefix(f"{DETECTORS[key]} "))
         spans = self.cut["cuts"][["start", "end"]] if self.cut else None
         return pd.concat([spans, *parts], axis=1)
@@ -122,7 +122,14 @@ class Analysis:
         return getattr(self.adata, place)[_results.columns(self.adata, place)].filter(names)
 
     def _cell_table(self) -> pd.DataFrame:
-        names = ["ccne", "soft_mode", "soft_mode_position", "sctc_cci", "sctc_pseudotime"]
+        names = [
+            "ccne",
+            "soft_mode",
+            "soft_mode_position",
+            "soft_mode_fate",
+            "sctc_cci",
+            "sctc_pseudotime",
+        ]
         scores = self._written("obs", names)
         if self.stage_key:
             scores.insert(0, "stage", self.stage_labels())

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from critlab import gate, tl
+from critlab import gate
 from critlab.report.page import Block, table
 from critlab.report.results import Analysis
 
@@ -70,14 +70,3 @@ def verdicts(found: Analysis) -> Block:
     is_ccne = both.columns.str.startswith("CCNE")
     parts = [table(both.loc[:, ~is_ccne]), table(both.loc[:, is_ccne])]
     return Block("".join(part.html for part in parts), "\n".join(part.plain for part in parts))
-
-
-def power(found: Analysis) -> Block:
-    """Of other designs, to find the leading event's widening again."""
-    if not found.called("soft_mode"):
-        return table(None)
-    rows = tl.plan(found.adata)[0]
-    rows["power"] = [f"{row.power:.0%} ({row.power_low:.0%})" for row in rows.itertuples()]
-    rows = rows.pivot(index="cells", columns="replicates", values="power")
-    rows.columns = [f"{n} sample{'s' * (n > 1)} a stage" for n in rows.columns]
-    return table(rows.rename_axis("cells in a sample"))

@@ -22,9 +22,10 @@ from critlab.tl._complexity import (
 from critlab.tl._conditions import compare_conditions
 from critlab.tl._dark_genes import dark_genes, de_neighbours
 from critlab.tl._enrichment import enrichment
-from critlab.tl._follow_up import event_genes, plan
+from critlab.tl._event_genes import event_genes
 from critlab.tl._gene_space import gene_space, proximity, rca
 from critlab.tl._ligands import ligand_receptor
+from critlab.tl._plan import plan
 from critlab.tl._pseudotime import cut_stages, gene_trends, trajectory
 from critlab.tl._robustness import rewire, sensitivity
 from critlab.tl._sctc import sctc

@@ -1,6 +1,7 @@
 """The soft mode in the arms of an experiment."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from critlab import gate
 from critlab._choices import Scale, Species
 from critlab._numeric import Seed
 from critlab.errors import InputError, examples
-from critlab.methods import conditions, events
+from critlab.methods import conditions
 from critlab.methods.conditions import Design
 from critlab.methods.rises import MIN_EFFECT
-from critlab.methods.search import Test
+from critlab.methods.soft_mode.course import Findings, follow
+from critlab.methods.soft_mode.verdicts import Test
 from critlab.methods.stages import ALPHA
 from critlab.tl import _soft_mode_input as inputs
 from critlab.tl import _soft_mode_output as outputs
@@ -35,7 +37,7 @@ def compare_conditions(
     cell_cycle: bool | Sequence[str] = True,
     min_effect: float = MIN_EFFECT,
     n_top_genes: int = 2000,
-    n_splits: int = 24,
+    n_splits: int = 10,
     layer: str | None = None,
     scale: Scale = "auto",
     order: Sequence[object] | None = None,
@@ -66,7 +68,8 @@ def compare_conditions(
     stage
         The stage whose axis is followed. Left out, that of the leading tipping point or fork or,
         without one, the stage with the highest score.
-    {batch_key, covariates, cell_cycle, min_effect}
+    {batch_key or a column}
+    {covariates, cell_cycle, min_effect}
     n_top_genes
         Only this many genes are used: those with the highest variance within any stage.
     {n_splits, layer, scale, order, species, key_added, rng, copy}
@@ -94,7 +97,7 @@ def compare_conditions(
     --------
     >>> adata = cl.sim.time_course("fold", sizes=[200] * 5)
     >>> is_calm = adata.obs["stage"].ne("t3") | (adata.obs["state"].abs() < 0.5)
-    >>> is_treated = is_calm & adata.obs["batch"].str.endswith("b")
+    >>> is_treated = is_calm & adata.obs.pop("batch").str.endswith("b")
     >>> adata.obs["arm"] = is_treated.map({False: "control", True: "treated"})
     >>> cl.tl.compare_conditions(adata, "stage", "arm")
     >>> adata.uns["compare_conditions"]["arms"]["outcome"].to_dict()
@@ -106,13 +109,13 @@ def compare_conditions(
     run.params["control"] = names[0]
     if stage is not None:
         run.params["stage"] = gate.find_label("stage", stage, labels[1:])
-    data = inputs.prepare(run)
+    course, cells = inputs.prepare(run)
     test = _axis(
-        events.follow(data.search), None if stage is None else labels.index(run.params["stage"])
+        follow(cells, min_effect), None if stage is None else labels.index(run.params["stage"])
     )
 
     pairs = [(arm, t) for arm in range(1, len(names)) for t in design.compared(arm)]
-    ratios = [design.log_ratio(test.profile, t, arm) for arm, t in pairs]
+    ratios = [design.log_ratio(test.axis, t, arm) for arm, t in pairs]
     table = pd.DataFrame(
         [np.exp(r.interval) for r in ratios], columns=["ratio", "ci_low", "ci_high"]
     )
@@ -122,9 +125,8 @@ def compare_conditions(
     table.insert(0, "stage", [labels[t] for _, t in pairs])
     table.insert(0, "condition", [names[arm] for arm, _ in pairs])
 
-    values = [x * data.scored for x in data.values]
     found = [
-        conditions.event_of_arm(data.search, test.profile, values, design, arm) or ("", None)
+        conditions.event_of_arm(test.axis, design, arm, min_effect) or ("", None)
         for arm in range(len(names))
     ]
     arms = pd.DataFrame(
@@ -140,8 +142,7 @@ def compare_conditions(
         by_stage = {labels.index(row.stage): (row.ratio, row.padj) for row in own}
         arms.loc[name, "outcome"] = conditions.outcome(found[0][1], found[arm][1], by_stage)
 
-    sign = outputs.towards_later(test)
-    axis = {"stage": labels[test.stage]} | outputs.ends(data.course, sign * test.profile.loading)
+    axis = {"stage": labels[test.stage]} | outputs.ends(course.genes, test.axis.loading)
     replicates = design.replicates
     about = {
         "replicates": run.course.batch_key if replicates.df else "",
@@ -153,7 +154,7 @@ def compare_conditions(
         input=about,
         arms=arms,
         axis=axis,
-        samples=outputs.sample_table(run, data, test, sign),
+        samples=outputs.sample_table(run, test),
         summary="\n".join(_sentences(table, arms, axis["stage"], bool(replicates.df))),
     )
 
@@ -180,12 +181,12 @@ def _design(run: Run, control: object) -> tuple[list[str], Design]:
     return names, design
 
 
-def _axis(found: events.Findings, stage: int | None) -> Test:
-    decisions = [e.test for e in found.events if e.is_decision and stage in (None, e.test.stage)]
-    if stage is not None:
-        return decisions[0] if decisions else found.tests[stage]
-    highest = max(found.tests.values(), key=lambda test: test.rise.score)
-    return found.leading_test if decisions else highest
+def _axis(found: Findings, stage: int | None) -> Test:
+    if stage is not None:  # after a fork, a stage's axis is the fork's
+        return replace(found.tests.get(stage, found.leading), stage=stage)
+    if any(event.is_decision for event in found.events):
+        return found.leading
+    return max(found.tests.values(), key=lambda test: test.rise.score)
 
 
 def _sentences(

@@ -64,6 +64,7 @@ def time_course(adata: AnnData, params: Params, network: Any, **changes: Any) ->
         "published": is_published(params["method"]),
         "use_network": declared.uses_network,
         "min_cells": declared.fewest_cells(params),
+        "any_samples": declared is DETECTORS["soft_mode"],
     }
     options["network"] = read_network(network)
     course = gate.time_course(adata, params["stage_key"], **options | changes)

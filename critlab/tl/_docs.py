@@ -25,10 +25,10 @@ _PARAMETERS = {
     "batch_key": "The column of `obs` with each cell's sample. Stages are tested across samples.\n"
     'Left out, it is `obs["file"]` if some stage has several files.',
     "covariates": "Columns of `obs`, numbers or labels, to regress out within each stage.",
-    "cell_cycle": "Whether to set the species' cell-cycle genes aside and regress their programme\n"
-    "out of the others; or the `var_names` to treat so. Mitochondrial genes (MT-) always are.",
+    "cell_cycle": "Whether to set the species' cell-cycle genes aside; or the `var_names` to\n"
+    "treat so. Genes of stress, red cells, cell quality and sex always are.",
     "min_effect": "The smallest score to call critical. With many cells, trifles are significant.",
-    "n_splits": "The number of random splits of the cells.",
+    "n_splits": "The number of folds that the cells are dealt into.",
     "fates": "The names of two fates.\n"
     "Without `fate_key` they are columns of `obs`, such as two of Slingshot's curve weights.",
     "fate_key": 'A table in `obsm`, such as `"lineages_fwd"` (CellRank) or\n'
@@ -44,6 +44,10 @@ _PARAMETERS = {
 _TEXTS = {
     name: f"{name}\n{textwrap.indent(text, '    ')}" for name, text in _PARAMETERS.items()
 } | {
+    "batch_key or a column": "batch_key\n"
+    "    The column of `obs` with each cell's sample. Offsets between samples are removed, and\n"
+    "    stages are tested across them; in pairs, if the same labels recur. Left out, it is a\n"
+    '    column such as `file`, `sample`, `donor` or `batch`, if there is one. Give `""` for none.',
     "run's network": "network\n    The background network, if the detector was given one.",
     "stage slots": "`None`, or the copy. It writes:\n\n"
     '- `uns["KEY"]`: the `stages` table, the `params`, and what was found in the `input`',

@@ -16,7 +16,6 @@ from critlab._choices import Scale
 from critlab._numeric import principal_components
 from critlab.errors import InputError, check_count
 from critlab.methods import cuts
-from critlab.methods.fates import on_lineage
 from critlab.tl._docs import shared_docs
 
 VARIABLE_GENES = 2000  # by convention
@@ -245,7 +244,7 @@ def cut_stages(
     values = gate.expression(adata, layer=layer, scale=scale, allow_negative=True)
     times = pd.Series(gate.times_of(adata, time_key)).where(values.detected > 0)
     if (weights := gate.fate_weights(adata, fates, fate_key)) is not None:
-        times = times.where(on_lineage(times.to_numpy(), weights))
+        times = times.where(cuts.on_lineage(times.to_numpy(), weights))
     codes = pd.qcut(times, n_stages, labels=False, duplicates="drop").fillna(-1).to_numpy(int)
     members = codes[:, None] == np.arange(n_stages)
     sizes = members.sum(axis=0)

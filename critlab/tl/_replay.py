@@ -29,6 +29,8 @@ def course_of(adata: AnnData, key: str, network: Any, **changes: Any) -> gate.Co
     """The course as that run saw it, but for `changes`. A user's network must be given again."""
     result = _results.read(adata, key, *_results.DETECTOR)
     params = result["params"]
+    if result["kind"] == "soft_mode":  # which must not look for samples that the run did not use
+        params = {"batch_key": "", **params}
     if changes.get("use_network", True):
         _need_network(key, params, network)
     with warnings.catch_warnings(action="ignore", category=CritlabWarning):  # said the first time
@@ -51,7 +53,7 @@ def stage_of(adata: AnnData, key: str, stage: object) -> str | None:
     """The stage asked for, or else the critical stage with the highest score, if there is one."""
     table = _results.read(adata, key, *_results.DETECTOR)["stages"]
     if stage is not None:
-        return gate.find_label("stage", stage, table.index[table["verdict"] != "too few cells"])
+        return gate.find_label("stage", stage, table.index[~_results.left_out(table)])
     if table["critical"].any():
         return table.loc[table["critical"], "score"].idxmax()
     note = f"{key!r} calls no stage critical, so the table is empty. Explore one with stage=."
@@ -84,7 +86,7 @@ def rerun(
     options = {name: value for name, value in params.items() if name not in NOT_ARGUMENTS}
     if params["detector"] == "soft_mode":  # which has no published form
         del options["method"]
-        options |= {"n_plantings": 0, "n_splits": min(options["n_splits"], 6)}  # for genes only
+        options["n_plantings"] = 0
     if detector.uses_network:
         options["network"] = network
     if detector.has_local_scores:
@@ -173,7 +175,7 @@ class Replay:
         rerun(self.params, self.key, data, edges, **changes)
         scores = _results.gene_scores(data, self.key).reindex(genes)
         if self.params["detector"] == "soft_mode":  # a unit vector, until it is given its width
-            scores = scores * data.uns[self.key]["stages"]["score"]
+            scores = scores * data.uns[self.key]["stages"]["score"].fillna(1)
         return scores[list(stages)].fillna(0).to_numpy().T
 
     def _ccne(self, rows: np.ndarray, stages: Sequence[str]) -> np.ndarray:

@@ -65,7 +65,8 @@ def signalling_genes(
     replay = _replay.Replay(adata, key, network, seed_of(rng))
     own = np.unique(replay.sample[replay.stage == label])
     samples = [np.flatnonzero(replay.sample == sample) for sample in own]
-    if min(map(len, samples)) // 2 < replay.min_cells:
+    pools_samples = replay.params["detector"] == "soft_mode"
+    if (sum if pools_samples else min)(len(places) // 2 for places in samples) < replay.min_cells:
         return table
 
     # Halves, since a bootstrap's repeated cells would be each other's nearest neighbours.

@@ -1,39 +1,22 @@
 """From a checked time course to the arrays that the soft mode works on."""
 
+import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
 from critlab import _results, _tables, gate
 from critlab.errors import InputError, check_count
-from critlab.methods import cleaning, planting
-from critlab.methods.search import Search
+from critlab.methods.soft_mode.cells import Cells
 from critlab.tl._detector import Run
 
-DOUBLE_PRECISION_UP_TO = 5_000_000  # values: 40 MB
 MOST_CELLS = 2000  # are tested in a stage; they give its width to 3%
 
 
-@dataclass(frozen=True)
-class Prepared:
-    """The cells and genes that are tested, before and after cleaning."""
-
-    course: gate.Course
-    values: list[np.ndarray]  # each stage's cells by genes
-    programmes: np.ndarray  # masks of the genes that are set aside
-    nuisance: np.ndarray  # genes by the axes of those programmes
-    search: Search
-
-    @property
-    def scored(self) -> np.ndarray:
-        return np.asarray(~self.programmes.any(axis=0))
-
-
-def prepare(run: Run) -> Prepared:
-    """Check the soft mode's options, and clean the stages. `run.course` keeps the genes chosen."""
+def prepare(run: Run) -> tuple[gate.Course, Cells]:
+    """Check the options, and return the cells that are tested. `run.course` keeps their genes."""
     params = run.params
     check_count("n_top_genes", params["n_top_genes"], 2)
     check_count("n_splits", params["n_splits"], 2)
@@ -44,20 +27,31 @@ def prepare(run: Run) -> Prepared:
         bool(cycle) if isinstance(cycle, bool | np.bool_) else gate.gene_list(cycle)
     )
 
-    rng = np.random.default_rng([run.seed, 0])
-    course = run.course.subsample(MOST_CELLS, rng)
-    course = course.most_variable(params["n_top_genes"], [course.cells(t) for t in course.tested])
+    course = run.course.subsample(MOST_CELLS, np.random.default_rng([run.seed, 0]))
+    parts = [course.cells(t) for t in course.tested]
+    course = course.most_variable(params["n_top_genes"], parts)
+    blocks = course.blocks(lambda x: x.astype(np.float32).toarray(order="C"), parts, run.seed)
+    values = np.vstack([block for stage in blocks for block in stage])
+    programmes = _programmes(course, params["cell_cycle"])
+    is_scored = programmes == ""
+    if is_scored.sum() < 2:
+        raise InputError(
+            "A mode needs two genes that are not set aside. Give more genes, or cell_cycle=False."
+        )
+    course = course.keep_genes(np.flatnonzero(is_scored))
     run.course = replace(course, samples=run.course.samples)
-    masks, x = programmes(course, params["cell_cycle"]), values(course, run.seed)
-    design = designs(run.adata, course, params["covariates"] or [])
-    stages = cleaning.clean(x, design, [samples(course, t) for t in course.tested], rng)
-    nuisance = cleaning.programme_axes(stages, masks, rng)
-    scored = np.asarray(~masks.any(axis=0))
-    stages = [stage.without(stage.residuals @ nuisance, scored) for stage in stages]
-    depths = [course.expression.detected[course.cells(t)] for t in course.tested]
-    detected = depths if course.depth_varies else None
-    search = Search(stages, course.replicates, detected, least, params["n_splits"], rng)
-    return Prepared(course, x, masks, nuisance, search)
+    sample = np.repeat(range(len(course.samples)), [len(own.cells) for own in course.samples])
+    return course, Cells(
+        values=values.compress(is_scored, axis=1),
+        aside=values[:, ~is_scored],
+        design=design(run, course),
+        stage=np.repeat(range(len(parts)), list(map(len, parts))),
+        sample=sample,
+        batch=np.array([own.batch for own in course.samples])[sample],
+        depth=_depth(course, values),
+        fold=np.arange(len(values)) % params["n_splits"],
+        programmes=programmes[~is_scored],
+    )
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:
@@ -79,44 +73,40 @@ def fate_weights(run: Run) -> np.ndarray | None:
     return weights
 
 
-def leans(course: gate.Course, weights: np.ndarray) -> list[np.ndarray]:
-    """For each stage, how far its cells lean to the first of two fates."""
-    found = [weights[course.cells(t)] @ [1, -1] for t in course.tested]
-    if not any(np.ptp(lean) for lean in found):
-        raise InputError("At no stage do the cells differ in their fates. Choose two others.")
-    return found
-
-
-def designs(adata: AnnData, course: gate.Course, covariates: list[str]) -> list[np.ndarray]:
-    """Each stage's cells by what is regressed out of them: their batches and the covariates."""
-    n_arms = max(sample.arm for sample in course.samples) + 2
-    batches = np.concatenate(
-        [np.full(len(s.cells), s.batch * n_arms + s.arm) for s in course.samples]
-    )
-    columns, cells = [pd.get_dummies(batches).to_numpy(float)], course.cells()
-    stages = course.stages.codes[cells]
-    for name in covariates:
-        labels, values = gate.column(adata, name)[cells], adata.obs[name].iloc[cells]
-        if labels.isna().any() or values.isin([np.inf, -np.inf]).any():
+def design(run: Run, course: gate.Course) -> np.ndarray:
+    """Cells by what is regressed out of them: their samples and the covariates."""
+    adata, cells = run.adata, course.cells()
+    stages, columns = course.stages.codes[cells], [np.ones((len(cells), 1))]
+    keys = filter(None, [course.batch_key, run.params.get("condition_key")])
+    labels = pd.DataFrame({key: gate.column(adata, key).codes[cells] for key in keys})
+    if labels.size:
+        # An offset of its own would leave nothing of a sample's only cell.
+        has_company = labels.assign(_stage=stages).duplicated(keep=False).to_numpy()
+        batches = labels.groupby(list(labels)).ngroup()
+        columns.append(pd.get_dummies(batches.where(has_company)).to_numpy(float))
+    n_offsets = sum(part.shape[1] for part in columns)
+    for name in run.params["covariates"] or []:
+        levels, values = gate.column(adata, name)[cells], adata.obs[name].iloc[cells]
+        if levels.isna().any() or values.isin([np.inf, -np.inf]).any():
             raise InputError(f"The covariate {name!r} has gaps. Fill them, or remove those cells.")
         # The reader keeps 0.10 as text, in case it is a label. No one numbers groups like that.
-        numbers = pd.to_numeric(labels.categories, errors="coerce")
+        numbers = pd.to_numeric(levels.categories, errors="coerce")
         is_spelt_out = (
             numbers.notna().all() and (numbers % 1).any() and isinstance(values.iloc[0], str)
         )
         if pd.api.types.is_numeric_dtype(values) or is_spelt_out:
             columns.append(_scaled(values.astype(float), stages)[:, None])
         else:
-            columns.append(pd.get_dummies(labels.remove_unused_categories()).to_numpy(float))
+            columns.append(pd.get_dummies(levels.remove_unused_categories()).to_numpy(float))
     matrix = np.hstack(columns)
-    found = [matrix[stages == t] for t in course.tested]
-    for t, design in zip(course.tested, found, strict=True):
-        if (n_levels := design.any(axis=0).sum()) > len(design) / 4:
+    for t in course.tested:
+        own = matrix[stages == t, n_offsets:]
+        if (n_levels := own.any(axis=0).sum()) > len(own) / 4:
             raise InputError(
-                f"Stage {course.stages.labels[t]} has too few cells ({len(design)}) for "
-                f"{n_levels} batches and covariate levels. Give fewer, and numbers as numbers."
+                f"Stage {course.stages.labels[t]} has too few cells ({len(own)}) for "
+                f"{n_levels} covariate levels. Give fewer, and numbers as numbers."
             )
-    return found
+    return matrix
 
 
 def _scaled(numbers: pd.Series, stages: np.ndarray) -> np.ndarray:
@@ -127,48 +117,25 @@ def _scaled(numbers: pd.Series, stages: np.ndarray) -> np.ndarray:
     return ((numbers - numbers.min()) / (np.ptp(numbers) or 1)).to_numpy()
 
 
-def programmes(course: gate.Course, cell_cycle: bool | Sequence[str]) -> np.ndarray:
-    """Two masks over the course's genes: those of the cell cycle, and the mitochondrial ones."""
-    if isinstance(cell_cycle, bool):
-        known = _tables.cell_cycle_genes(course.species) if cell_cycle and course.species else []
-        cycle = course.genes.isin(known)
-    else:
-        cycle = np.isin(np.arange(len(course.genes)), course.find(cell_cycle, need="any"))
-    masks = np.array([cycle, gate.is_mitochondrial(course.genes)])
-    if (~masks.any(axis=0)).sum() < 2:
-        raise InputError(
-            "A mode needs two genes that are neither cell-cycle nor mitochondrial genes. "
-            "Give more genes, or cell_cycle=False."
-        )
-    return masks
+def _programmes(course: gate.Course, cell_cycle: bool | Sequence[str]) -> np.ndarray:
+    """For each gene, why it is set aside; empty if it is scored."""
+    names = np.full(len(course.genes), "", dtype=object)
+    patterns = tomllib.loads((_tables.RESOURCES / "set_aside.toml").read_text(encoding="utf-8"))
+    for name, pattern in patterns.items():
+        names[course.genes.str.fullmatch(f"(?ix){pattern}")] = name
+    if not isinstance(cell_cycle, bool):
+        found = course.find(cell_cycle, need="any")
+        names[found[found >= 0]] = "cell cycle"
+    elif cell_cycle and course.species:
+        names[course.genes.isin(_tables.cell_cycle_genes(course.species))] = "cell cycle"
+    return names
 
 
-def samples(course: gate.Course, stage: int) -> np.ndarray:
-    """The number of each cell's sample, for the cells of a stage."""
-    sizes = [len(sample.cells) * (sample.stage == stage) for sample in course.samples]
-    return np.repeat(np.arange(len(sizes)), sizes)
-
-
-def values(course: gate.Course, seed: int) -> list[np.ndarray]:
-    """Each stage at equal depth, where there are counts: cells by genes."""
-    parts = [course.cells(stage) for stage in course.tested]
-    is_small = sum(map(len, parts)) * len(course.genes) <= DOUBLE_PRECISION_UP_TO
-    dtype = np.float64 if is_small else np.float32
-    found = course.blocks(lambda x: x.astype(dtype).toarray(order="C"), parts, seed)
-    return [np.concatenate(blocks) for blocks in found]
-
-
-def response(course: gate.Course, rng: np.random.Generator) -> planting.Response:
-    """How the `values` of these data would follow a change in their genes' true expression."""
-    counts, prepare = course.expression.counts, course.prepare
-
-    def respond(stage: int, old: np.ndarray, change: np.ndarray) -> np.ndarray:
-        if counts is None:  # a value near 0 is a gene that is off, and stays so
-            return old + change * (1 if course.expression.signed else -np.expm1(-old))
-        base = 1 if course.equalised else counts.log_base or 1
-        units = counts.units if prepare.factors is None else prepare.factors
-        unit = units[course.cells(course.tested[stage]), None]
-        new = planting.scaled_counts(np.expm1(old * base) / unit, np.exp(change), rng)
-        return np.log1p(new * unit) / base
-
-    return respond
+def _depth(course: gate.Course, values: np.ndarray) -> np.ndarray:
+    """What stands for each cell's depth, where that could not be made equal."""
+    if course.depth_varies:
+        return course.expression.detected[course.cells()]
+    is_linear = course.expression.counts or course.expression.scale == "linear"
+    if is_linear and not course.equalised:  # a panel, which is not normalised
+        return 1 + np.expm1(values, dtype=float).sum(axis=1)
+    return np.ones(len(values))

@@ -6,121 +6,184 @@ import numpy as np
 import pandas as pd
 
 from critlab import _results, gate
-from critlab.methods.events import Findings
-from critlab.methods.search import Test
+from critlab.methods.soft_mode.axes import carriers, correlations
+from critlab.methods.soft_mode.cells import regress_out
+from critlab.methods.soft_mode.course import Findings, jumps
+from critlab.methods.soft_mode.verdicts import Test
 from critlab.tl._detector import Run
-from critlab.tl._soft_mode_input import Prepared
+from critlab.tl._soft_mode_input import design
 
 GENES_NAMED = 5  # at each end of an axis
+FIGURES = ["score", "ci_low", "ci_high", "pvalue", "padj"]
+WORDS = ["verdict", "explanation"]
 
 
-def towards_later(test: Test) -> int:
-    """The sign that makes an axis point from the stages before the test's to those after."""
-    means = test.profile.means.mean(axis=1)
-    after = means[min(test.stage + 1, len(means) - 1) :]
-    return 1 if after.mean() >= means[: max(test.stage, 1)].mean() else -1
+def _row(test: Test) -> dict[str, Any]:
+    values = [
+        *np.exp(test.rise.interval),
+        test.rise.pvalue(),
+        test.padj,
+        test.verdict,
+        test.explanation,
+    ]
+    return dict(zip(FIGURES + WORDS, values, strict=True))
 
 
-def _figures(test: Test) -> dict[str, Any]:
-    figures = [*np.exp(test.rise.interval), test.rise.pvalue(), test.padj]
-    return dict(zip(["score", "ci_low", "ci_high", "pvalue", "padj"], figures, strict=True))
-
-
-def stage_table(course: gate.Course, found: Findings) -> pd.DataFrame:
+def stage_table(run: Run, found: Findings) -> pd.DataFrame:
     """One row for each stage, also for those that were left out."""
-    labels, rows = pd.Index(course.stages.labels, name="stage"), {}
-    for t, test in found.tests.items():
-        loading, (stability, n_genes) = test.profile.loading, test.profile.carriers
-        rows[labels[course.tested[t]]] = _figures(test) | {
-            "critical": found.verdicts[t] == "critical",
-            "verdict": found.verdicts[t],
-            "borderline": t in found.borderline,
-            "n_genes": n_genes,
-            "stability": stability[np.argsort(-abs(loading))[:n_genes]].mean(),
-        }
-    rows[labels[course.tested[0]]] = {"verdict": "not tested"}
-    table = pd.DataFrame(rows.values(), list(rows)).reindex(labels)
-    table[["critical", "borderline"]] = table[["critical", "borderline"]].eq(True)
+    course, labels = run.course, pd.Index(run.course.stages.labels, name="stage")
+    rows: list[dict[str, Any]] = [{"verdict": "not tested", "explanation": "too few cells"}] * len(
+        labels
+    )
+    for t, stage in enumerate(course.tested):
+        rows[stage] = {"verdict": "split" if t else "not tested", "explanation": ""}
+        if test := found.tests.get(t):
+            stability, genes = carriers(test.axis, t)
+            rows[stage] = _row(test) | {"n_genes": len(genes), "stability": stability[genes].mean()}
+    if (last := rows[course.tested[-1]])["verdict"] == "no rise":
+        last["explanation"] = last["explanation"] or "no later stage"
+    table = pd.DataFrame(rows, labels, [*FIGURES, *WORDS, "n_genes", "stability"])
     table.insert(0, "n_cells", course.sizes)
-    return table.fillna({"verdict": "too few cells"}).assign(detectable=np.nan)
+    tested = labels[course.tested]
+    return table.assign(
+        critical=table["verdict"].eq("critical").to_numpy(bool),
+        borderline=labels.isin(tested[list(found.borderline)]),
+        detectable=np.nan,
+        jumped=labels.isin(tested[jumps(found.leading.axis.cells)]),
+    )
 
 
-def ends(course: gate.Course, loading: np.ndarray) -> dict[str, str]:
+def ends(genes: pd.Index, loading: np.ndarray) -> dict[str, str]:
     """The strongest genes at the two ends of an axis."""
     named = {}
     for name, end in [("genes_up", loading), ("genes_down", -loading)]:
         ranked = np.argsort(-end, kind="stable")[:GENES_NAMED]
-        named[name] = ", ".join(course.genes[ranked[end[ranked] > np.abs(loading).max() / 3]])
+        named[name] = ", ".join(genes[ranked[end[ranked] > np.abs(loading).max() / 3]])
     return named
 
 
-def event_table(course: gate.Course, found: Findings, loadings: np.ndarray) -> pd.DataFrame:
-    """`loadings` is genes by events."""
-    labels, rows = [course.stages.labels[stage] for stage in course.tested], []
-    for event, loading in zip(found.events, loadings.T, strict=True):
-        t, other = event.test.stage, event.other_stage
-        row: dict[str, Any] = {"kind": event.kind, "stage": labels[t], "verdict": event.verdict}
-        row |= _figures(event.test) | {"borderline": t in found.borderline or other is not None}
-        row["or_stage"] = "" if other is None else labels[other]
-        row["parted"] = labels[event.parting.stages.start] if event.parting else ""
-        rows.append(row | ends(course, loading))
-    types = dict.fromkeys(["kind", "stage", "verdict"], "str")
+def event_table(run: Run, found: Findings) -> pd.DataFrame:
+    labels, rows, fates = [run.course.stages.labels[t] for t in run.course.tested], [], list[str]()
+    for event in found.events:
+        loading = pd.Series(event.test.axis.loading, run.course.genes)
+        row = {
+            "kind": event.kind,
+            "stage": labels[event.test.stage],
+            "borderline": event.borderline,
+        }
+        if event.parted:
+            branch = fates[event.branch] if event.branch >= 0 else ""
+            fates += run.params["fates"] or [_fate_name(end, fates) for end in (loading, -loading)]
+            row |= {"parted": labels[event.parted], "branch": branch}
+            row |= {"fate_up": fates[-2], "fate_down": fates[-1]}
+        rows.append(row | _row(event.test) | ends(run.course.genes, event.test.axis.loading))
+    types = dict.fromkeys(["kind", "stage", "parted", *WORDS], "str")
     types |= dict.fromkeys(["score", "ci_low", "ci_high", "padj"], "float") | {"borderline": "bool"}
-    types |= dict.fromkeys(["or_stage", "parted", "genes_up", "genes_down"], "str")
-    return pd.DataFrame(rows, columns=list(types)).astype(types).rename_axis("event")
+    types |= dict.fromkeys(["branch", "fate_up", "fate_down", "genes_up", "genes_down"], "str")
+    table = pd.DataFrame([dict.fromkeys(types, "") | row for row in rows], columns=list(types))
+    return table.astype(types).rename_axis("event")
 
 
-def sample_table(run: Run, data: Prepared, test: Test, sign: int) -> pd.DataFrame:
+def _fate_name(loading: pd.Series, taken: list[str]) -> str:
+    """After the gene that marks it best, by being on or else by being off."""
+    marks = pd.concat([loading.add_suffix("-high"), -loading.add_suffix("-low") / 3])
+    return str(marks.drop(taken, errors="ignore").idxmax())
+
+
+def sample_table(run: Run, test: Test) -> pd.DataFrame:
     """Each sample's mean and width along an axis, whose 0 is the mean of the test's stage."""
-    course, loading = run.course, sign * test.profile.loading
-    first_cells = [sample.cells[0] for sample in course.samples]
+    course, cells = run.course, test.axis.cells
     table = pd.DataFrame({"stage": [course.stages.labels[s.stage] for s in course.samples]})
-    for name, key in {
-        "condition": run.params.get("condition_key"),
-        "batch": course.batch_key,
-    }.items():
+    for name, key in [("condition", run.params.get("condition_key")), ("batch", course.batch_key)]:
         if key:
-            table[name] = np.array(
-                gate.column(run.adata, key)[first_cells].add_categories("").fillna("")
-            )
-    places = [x @ loading for x in data.values]
-    samples = np.concatenate([stage.sample for stage in data.search.stages])
+            labels = gate.column(run.adata, key)
+            table[name] = [
+                " + ".join(sorted(labels[s.cells].dropna().unique())) for s in course.samples
+            ]
+    places = pd.Series(cells.values @ test.axis.loading, dtype=float)
     return table.assign(
         n_cells=[len(sample.cells) for sample in course.samples],
-        position=pd.Series(np.concatenate(places)).groupby(samples).mean()
-        - places[test.stage].mean(),
-        width=np.exp(test.profile.widths.logs.mean(axis=0)),
+        position=places.groupby(cells.sample).mean() - places[cells.at[test.stage]].mean(),
+        width=np.exp(test.axis.widths.logs[0]),
     )
 
 
-def slots(run: Run, found: Findings, loadings: np.ndarray, along: np.ndarray) -> _results.Slots:
-    """`loadings` (by gene) and `along` (by cell) have a column for each test, then each event."""
-    tests, of_events = list(found.tests.values()), [event.test for event in found.events]
-    course, cells, n = run.course, run.adata.obs_names, len(tests)
-    labels, tested = course.stages.labels, course.tested[1:]
-    loading, stability = np.full((2, len(loadings), len(labels)), np.nan)
-    places, distance = np.full((len(cells), len(labels)), np.nan), np.full(len(cells), np.nan)
-    loading[:, tested], places[:, tested] = loadings[:, :n], along[:, :n]
-    for stage, test in zip(tested, tests, strict=True):
-        stability[:, stage] = test.profile.carriers[0]
-        own = places[course.cells(stage), stage]
-        expected = test.profile.widths.by_stage[test.stage].mean() / np.exp(test.rise.score)
-        distance[course.cells(stage)] = abs(own - np.median(own)) / expected
-    numbers = [str(number) for number in range(len(of_events))]
-    shown = course.shown(run.adata.var_names)
-    is_scored = (shown >= 0) & ~np.isnan(loadings[shown, 0])
+def slots(run: Run, tested: gate.Course, found: Findings, events: pd.DataFrame) -> _results.Slots:
+    """`tested` has the cells that were tested. The others are placed along the axes too."""
+    course, key, names = run.course, run.key, run.adata.obs_names
+    of_stages = [found.tests.get(t, found.leading) for t in range(1, len(course.tested))]
+    of_events, n = [event.test for event in found.events], len(of_stages)
+    position, along = _placed(run, tested, [*of_stages, *of_events, found.leading])
+    position = (
+        position[:, -1] - position[course.cells(course.tested[found.leading.stage]), -1].mean()
+    )
 
-    def by_event(rows: Any) -> pd.DataFrame:
-        columns = np.reshape(rows, (len(numbers), len(loadings))).T[shown]
-        return pd.DataFrame(np.where(is_scored[:, None], columns, 0), run.adata.var_names, numbers)
+    labels = course.stages.labels
+    loading, stability = np.full((2, len(course.genes), len(labels)), np.nan)
+    places, distance = np.full((len(names), len(labels)), np.nan), np.full(len(names), np.nan)
+    for t, (stage, test) in enumerate(zip(course.tested[1:], of_stages, strict=True), start=1):
+        loading[:, stage], stability[:, stage] = test.axis.loading, carriers(test.axis, t)[0]
+        places[:, stage], own = along[:, t - 1], course.cells(stage)
+        if t in found.tests:
+            expected = test.axis.widths.by_stage[t].item() / np.exp(test.rise.score)
+            distance[own] = abs(places[own, stage] - np.median(places[own, stage])) / expected
 
-    # Genes and position change sign together, so that this is of each gene's own direction.
-    agreement = [t.profile.correlations(t.stage) * np.sign(t.profile.loading) for t in of_events]
+    numbers, shown = list(map(str, events.index)), course.shown(run.adata.var_names)
+
+    def by_event(rows: list[np.ndarray]) -> pd.DataFrame:
+        columns = np.reshape(rows, (len(numbers), len(course.genes))).T[shown]
+        return pd.DataFrame(np.where(shown[:, None] >= 0, columns, 0), run.adata.var_names, numbers)
+
+    def agreement(test: Test) -> np.ndarray:
+        cells, loading = test.axis.cells, test.axis.loading
+        return correlations(cells.residuals[cells.at[test.stage]], loading) * np.sign(loading)
+
     return run.gene_slots(np.abs(loading), loading=loading, stability=stability) | {
-        f"obs/{run.key}": distance,
-        f"obsm/{run.key}": _results.by_stage(places, cells, labels),
-        f"obsm/{run.key}_events": pd.DataFrame(along[:, n:], cells, numbers),
-        f"varm/{run.key}_events": by_event(loadings[:, n:].T),
-        f"varm/{run.key}_events_stability": by_event([t.profile.carriers[0] for t in of_events]),
-        f"varm/{run.key}_events_correlation": by_event(agreement),
+        f"obs/{key}": distance,
+        f"obs/{key}_position": position,
+        f"obs/{key}_fate": _fates(course, tested, found, events, along[:, n:-1]),
+        f"obsm/{key}": _results.by_stage(places, names, labels),
+        f"obsm/{key}_events": pd.DataFrame(along[:, n:-1], names, numbers),
+        f"varm/{key}_events": by_event([test.axis.loading for test in of_events]),
+        f"varm/{key}_events_stability": by_event(
+            [carriers(t.axis, t.axis.found_at)[0] for t in of_events]
+        ),
+        f"varm/{key}_events_correlation": by_event(list(map(agreement, of_events))),
     }
+
+
+def _placed(run: Run, tested: gate.Course, tests: list[Test]) -> tuple[np.ndarray, np.ndarray]:
+    """Cells by tests: expression times loadings, and the position without sample offsets."""
+    course, cells = run.course, tests[0].axis.cells
+    loadings = np.transpose([test.axis.loading for test in tests])
+    raw, along = np.full((2, run.adata.n_obs, len(tests)), np.nan)
+    if len(course.cells()) > len(tested.cells()):
+        rows = np.sort(course.cells())  # so that a file is read once
+        raw[rows] = np.vstack(next(course.blocks(lambda x: x @ loadings, [rows], run.seed)))
+        offsets, stages = design(run, course), course.stages.codes[course.cells()]
+        for t in course.tested:
+            along[course.cells(t)] = regress_out(raw[course.cells(t)], offsets[stages == t])
+    raw[tested.cells()] = cells.values @ loadings
+    along[tested.cells()] = np.transpose([test.axis.position for test in tests])
+    for mean, t in zip(cells.means - cells.means[0], course.tested, strict=True):
+        along[course.cells(t)] += mean @ loadings
+    return raw, along
+
+
+def _fates(
+    course: gate.Course,
+    tested: gate.Course,
+    found: Findings,
+    events: pd.DataFrame,
+    along: np.ndarray,
+) -> pd.Categorical:
+    """A cell that was not tested gets the fate of its stage whose mean is nearest."""
+    names = events.query("kind == 'fork'")[["fate_up", "fate_down"]].to_numpy().ravel()
+    fate, along = np.full(len(along), -1), along[:, : len(names) // 2]
+    fate[tested.cells()] = found.fate
+    for t in course.tested:
+        known, others = tested.cells(t), np.setdiff1d(course.cells(t), tested.cells(t))
+        means = pd.DataFrame(along[known]).groupby(fate[known]).mean()
+        distances = np.linalg.norm(along[others, None] - means.to_numpy(), axis=2)
+        fate[others] = means.index[distances.argmin(axis=1)]
+    return pd.Categorical.from_codes(fate, names)

@@ -1,99 +1,87 @@
 """The soft mode's results in words."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from critlab._results import Result
-from critlab.methods.planting import EFFECTS
+from critlab import _results
+from critlab.methods.soft_mode.planting import EFFECTS
+from critlab.tl._detector import Run
 
 _LACKS = {
     "cells": "at no stage does each fate hold a tenth of the cells. Try more stages, or more cells",
-    "spread": "the cells are no wider between these fates than before. Try earlier stages too",
+    "spread": "the cells are no wider between these fates than at first. Try earlier stages too",
     "agreement": "cells that lean to different fates do not differ in expression. Check the fates",
     "movement": "only one of them leaves the place where the cells were, as on a single path",
 }
+_EXPLANATIONS = {
+    "": "which is too little to be critical",
+    "movement": "as cells on the move are when some run ahead",
+    "second population": "because it holds a second population, with no sign of a fork",
+    "depth": "which sequencing depth could explain",
+    "as at first": "but hardly wider than the first stage",
+    "stays wide": "and the next stage is as wide, so it is no peak",
+    "stage cuts": "which the way that the stages were cut could explain",
+}
 
 
-def summary(
-    stages: pd.DataFrame,
-    events: pd.DataFrame,
-    fates: Sequence[str] | None,
-    about: Mapping[str, Any],
-    cut: Result | None,
-) -> str:
-    """What was found and what to do next, a sentence to a line. `cut` is from `cut_stages`."""
-    lines = [line for event in events.itertuples() for line in sentences(event, fates)]
-    tested = stages[stages["verdict"] != "too few cells"]
-    for before, now in zip(tested.index, tested[1:].itertuples(), strict=False):
-        if now.borderline and now.Index not in [*events["stage"], *events["or_stage"]]:
-            lines.append(f"The verdict on {now.Index}, {now.verdict}, is borderline.")
-        if now.jumped:
-            lines.append(f"The state jumped between {before} and {now.Index}: sample there.")
-    if not stages["critical"].any():
-        lines += [
-            "No stage is critical.",
-            *_power(stages["detectable"].dropna(), about["n_planted"]),
-        ]
-    if fates and about["fork_lacks"]:
-        lines.insert(
-            0, f"No fork into {fates[0]} and {fates[1]} is seen: {_LACKS[about['fork_lacks']]}."
+def summary(run: Run, stages: pd.DataFrame, events: pd.DataFrame, about: dict[str, Any]) -> str:
+    """What was found and what to do next, a sentence to a line."""
+    lines = [line for event in events.itertuples() for line in _sentences(event)]
+    cut = _results.stored(run.adata, run.params["stage_key"]) or {}
+    tested, fates = stages[~_results.left_out(stages)], run.params["fates"]
+    if lacks := about["fork_lacks"]:
+        lines.insert(0, f"No fork into {fates[0]} and {fates[1]} is seen: {_LACKS[lacks]}.")
+    elif fates and "cuts" in cut:
+        start, end = cut["cuts"].loc[events["parted"].iloc[0], ["start", "end"]]
+        time = cut["params"]["time_key"]
+        lines.append(f"They take sides between {start:.3g} and {end:.3g} of {time}.")
+    if not tested["verdict"].isin(["critical", "split"]).any():
+        lines.append(
+            f"No fork or tipping point is seen so far. The last stage, {tested.index[-1]}, cannot "
+            "be cleared: a warning often shows only along the axis on which later cells part."
         )
-    elif fates and cut and "cuts" in cut:
-        lines += _in_time(events.iloc[0], cut)
-    if stages["verdict"].eq("split").any():
-        lines.append("To test the stages after a fork, run each fate by itself.")
+        lines += _power(stages["detectable"].dropna(), about["n_planted"])
+    if unsure := ", ".join(tested.index[tested["borderline"]]):
+        lines.append(f"Borderline, so that a few other cells could change the verdict: {unsure}.")
+    for t in np.flatnonzero(tested["jumped"]):
+        before, after = tested.index[t - 1 : t + 1]
+        lines.append(f"The state jumped between {before} and {after}: sample there.")
+    if run.course.batch_key:
+        lines.append(f"The samples are those of obs[{run.course.batch_key!r}].")
     return "\n".join(lines)
 
 
-def sentences(event: Any, fates: Sequence[str] | None) -> Iterator[str]:
+def why_wider(event: Any) -> str:
+    programme = f"along genes that follow those of {event.explanation}"
+    return _EXPLANATIONS.get(event.explanation, programme)
+
+
+def _sentences(event: Any) -> Iterator[str]:
     """What a row of the table of events says."""
-    one, other = ["one fate", "the other"] if fates is None else fates
-    up, down = (genes or "no gene of its own" for genes in (event.genes_up, event.genes_down))
-    size = (
-        f"{event.score:.1f} times as wide as expected ({event.ci_low:.1f} to {event.ci_high:.1f})"
-    )
+    interval = f"{event.ci_low:.1f} to {event.ci_high:.1f}"
+    size = f"{event.score:.1f} times as wide as expected ({interval})"
     if event.kind == "fork":
-        yield f"By {event.parted} the cells have forked: {one} has {up}, and {other} {down}."
-    if event.verdict == "critical":
-        then = {"switch": ", and then the state moves on", "widening": ", with no switch seen yet"}
-        yield f"Stage {event.stage} is critical: it is {size}{then.get(event.kind, '')}."
-    elif event.verdict == "split" and event.kind == "fork":
-        yield f"That is a further fork, after {event.stage}."
-    elif event.kind == "fork":
-        yield f"The fork comes after {event.stage}, which gives no clear warning of it."
-    elif event.kind == "second population":
-        yield f"From {event.stage} there are two populations, but no sign that one became both."
-    elif event.kind == "in transit":
-        yield f"Around {event.stage} the cells are spread out, but no more than movement explains."
-    elif event.verdict == "wider":
-        yield f"Stage {event.stage} is {size}: a small or lasting rise, not a peak."
+        cells = f"{event.branch} cells".strip()
+        up = f"{event.fate_up} ({event.genes_up})".removesuffix(" ()")
+        down = f"{event.fate_down} ({event.genes_down})".removesuffix(" ()")
+        yield f"By {event.parted} the {cells} have forked into {up} and {down}."
+        if event.verdict == "critical":
+            yield f"They widened first: at {event.stage} they are {size}, which is critical."
+        else:
+            yield f"At {event.stage} they give no clear warning of it."
+    elif event.verdict == "critical":
+        yield f"Stage {event.stage} is critical: it is {size}."
     else:
-        yield f"Stage {event.stage} is wider, but depth or how it was cut could explain that."
-    if event.or_stage:
-        yield f"The cells cannot tell whether it is {event.stage} or {event.or_stage}."
-    elif event.borderline and event.verdict == "critical":
-        yield "That call is borderline: a few other cells could change it."
-
-
-def _in_time(fork: pd.Series, cut: Result) -> Iterator[str]:
-    spread = fork["stage"] if fork["verdict"] == "critical" else fork["parted"]
-    start, end = cut["cuts"].loc[spread, ["start", "end"]]
-    time = cut["params"]["time_key"]
-    yield f"The cells begin to take sides between {start:.3g} and {end:.3g} of {time}."
-    if not cut["params"]["measured"]:
-        yield "Whether they waver there or have chosen, only sampling times or clones can show."
+        yield f"Stage {event.stage} is {size}, {why_wider(event)}."
 
 
 def _power(detectable: pd.Series, n_planted: int) -> Iterator[str]:
-    module = f"a module of {n_planted} random genes, planted in these cells"
+    planted = f"widening of {n_planted} random genes, planted in these cells,"
     seen, blind = detectable[np.isfinite(detectable)], detectable.index[np.isinf(detectable)]
-    where = f"at {', '.join(seen.index)}"
     if len(seen):
-        yield f"A {seen.max():g}-fold widening of {module}, was reliably found {where}."
+        yield f"A {seen.max():g}-fold {planted} was reliably found at {', '.join(seen.index)}."
     if len(blind):
-        which = "it" if len(seen) else module + ","
-        largest = f"even a {EFFECTS[-1]}-fold widening of {which}"
-        yield f"At {', '.join(blind)}, {largest} was often missed."
+        yield f"Even a {EFFECTS[-1]}-fold {planted} was often missed at {', '.join(blind)}."

@@ -21,7 +21,8 @@ EFFECTS = {
 SHUFFLES = {"shuffled": (54, 60, 33, 64, 60), "shuffled_unequal": (110, 45, 20, 96)}
 RESCALED = ("shallow_log", "shallow_tpm", "deep_tpm")
 HOME_MADE = ("heavy_tails", "eight_genes", "bending_path", "unlisted_cycle", "ninefold_drift")
-NULLS = [*cl.sim.NULLS, *RESCALED, *HOME_MADE, *look_alikes.NULLS, *SHUFFLES, "ambient_rna"]
+NULLS = [*cl.sim.NULLS, *RESCALED, *HOME_MADE, *look_alikes.NULLS, *SHUFFLES]
+NULLS += ["ambient_rna", "myoblast_genes"]
 TIPPING = [*EFFECTS, *look_alikes.TIPPING, "eight_node"]
 
 
@@ -41,6 +42,8 @@ def course(name, seed, n_genes):
         return cl.sim.eight_node(rng=seed), {}
     if name == "ambient_rna":
         return ambient_rna(rng), {}
+    if name == "myoblast_genes":  # a real course, with a second cell type from the start
+        return _myoblasts()[:, np.sort(rng.permutation(_myoblasts().n_vars)[:n_genes])].copy(), {}
     if name == "ninefold_drift":
         return ninefold_drift(n_genes, seed, rng), {}
     if name in SHUFFLES:

@@ -35,7 +35,7 @@ SIMULATED_OPTIONS = {
     "ldnb": {"n_top_genes": 500},
 }
 CHANGING_NULLS = [name for name in cl.sim.NULLS if name != "no_change"]
-MANY_GENES = ("no_change", *EFFECTS, *SHUFFLES)  # have 1,500; the others 300, to save time
+MANY_GENES = ("no_change", "myoblast_genes", *EFFECTS, *SHUFFLES)  # 1,500; the others have 300
 COMPARED = ("no_change", "mixed", "tripled", "doubled")
 
 # Each part of the benchmark: its detectors, and the courses that they run on.
@@ -131,7 +131,8 @@ def false_alarms(runs):
                 {"course": name, "detector": detector, "genes": part["genes"].iloc[0]}
                 | rate((verdicts == "critical").any(axis=1))
                 | {"peak_at_smallest": np.mean(peak == by_stage(part, "n_cells")[0].argmin())}
-                | {word: (verdicts == word).any(axis=1).mean() for word in ("split", "confounded")}
+                | {"split": (verdicts == "split").any(axis=1).mean()}
+                | {"explained": np.isin(verdicts, ["wider", "confounded"]).any(axis=1).mean()}
             )
     return pd.DataFrame(rows)
 

@@ -1,7 +1,7 @@
 """Conditions, named fates and planning: how often each gives the right answer.
 
-`python tests/benchmarks/follow_up.py [conditions] [fates] [plans]` rewrites data/benchmarks/
-follow_up_*.csv, in about a quarter of an hour on two cores.
+`python tests/benchmarks/follow_up.py [conditions] [fates] [plans] [subsets]` rewrites
+data/benchmarks/follow_up_*.csv, in about a quarter of an hour on two cores.
 """
 
 import sys
@@ -9,6 +9,7 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 
+import fork_courses
 import numpy as np
 import outside_data as outside
 import pandas as pd
@@ -107,14 +108,13 @@ FATES = ["fork", "one path", "one fate after the other", "there from the start"]
 
 
 def fates(shape, seed):
-    """`hit`: a fork is reported. `placed`: its critical stage starts between times 0.5 and 0.8."""
+    """`hit`: a fork is reported. `placed`: its first split stage starts between 0.5 and 0.8."""
     adata = lineage(np.random.default_rng([seed, 1]), shape)
     cl.tl.cut_stages(adata, "time", n_stages=8, fates=["A", "B"])
     cl.tl.soft_mode(adata, "cut_stage", rng=seed)
-    result, spans = adata.uns["soft_mode"], adata.uns["cut_stage"]["cuts"]
-    called = spans[result["stages"]["critical"]]
-    is_placed = called["start"].between(0.5, 0.8).any()
-    return {"hit": len(result["events"]) > 0, "placed": is_placed}
+    parted = adata.uns["soft_mode"]["events"].query("kind == 'fork'")["parted"]
+    starts = adata.uns["cut_stage"]["cuts"].loc[parted, "start"]
+    return {"hit": len(parted) > 0, "placed": starts.between(0.5, 0.8).any()}
 
 
 def simulated(rng, cells, replicates, effect=2, uneven=0.0):
@@ -124,20 +124,12 @@ def simulated(rng, cells, replicates, effect=2, uneven=0.0):
     return counts(stage, [state + SHIFT * (stage > EVENT)], N_GENES, rng, batch=sample)
 
 
-def sampled(rng, cells, name):
-    adata = load(name)
-    drawn = adata.obs.sample(frac=1, random_state=rng).groupby("stage", observed=True).head(cells)
-    return adata[drawn.index].copy()
-
-
-# How to make a course, the pilot's design, the new design, and the stages that are right.
+# The options of a simulated course, the pilot's cells and replicates, and those of the new design.
 PLANS = {
-    f"{name}: {new}": (make, fixed, pilot, new, right)
-    for name, make, fixed, pilot, designs, right in [
-        ("doubled", simulated, {}, (100, 1), [(30, 1), (60, 1), (30, 3)], ["t2"]),
-        ("uneven", simulated, {"uneven": 0.3}, (60, 4), [(60, 2), (60, 3), (30, 6)], ["t2"]),
-        ("guo2010", sampled, {"name": "guo2010"}, (200,), [(20,), (40,)], ["16-cell"]),
-        ("bargaje2017", sampled, {"name": "bargaje2017"}, (150,), [(30,), (90,)], ["48h", "60h"]),
+    f"{name}: {new}": (fixed, pilot, new)
+    for name, fixed, pilot, designs in [
+        ("doubled", {}, (100, 1), [(30, 1), (60, 1), (30, 3)]),
+        ("uneven", {"uneven": 0.3}, (60, 4), [(60, 2), (60, 3), (30, 6)]),
     ]
     for new in designs
 }
@@ -145,16 +137,39 @@ PLANS = {
 
 def plans(name, seed):
     """`hit`: the new experiment calls the right stage. The rest is what its pilot had foretold."""
-    make, fixed, pilot, new, right = PLANS[name]
-    rng, found = np.random.default_rng([seed, 1]), []
-    for design in (pilot, new):
-        adata = make(rng, *design, **fixed)
-        batch_key = "batch" if "batch" in adata.obs else None
-        cl.tl.soft_mode(adata, "stage", batch_key=batch_key, n_plantings=0, rng=seed)
-        found.append(adata)
-    foretold = cl.tl.plan(found[0], cells=new[0], replicates=(*new, 1)[1])[0]
-    called = found[1].uns["soft_mode"]["stages"].query("critical").index
-    return {"hit": called.isin(right).any(), **foretold.iloc[0].filter(like="power")}
+    fixed, pilot, new = PLANS[name]
+    rng = np.random.default_rng([seed, 1])
+    first, second = (simulated(rng, *design, **fixed) for design in (pilot, new))
+    for adata in (first, second):
+        cl.tl.soft_mode(adata, "stage", n_plantings=0, rng=seed)
+    foretold = cl.tl.plan(first, cells=new[0], replicates=new[1], n_trials=5)[0]
+    is_called = second.uns["soft_mode"]["stages"].loc[f"t{EVENT}", "critical"]
+    return {"hit": is_called, **foretold.iloc[0].filter(like="power")}
+
+
+SUBSETS = ["guo2010", "bargaje2017", "gong2017", "schrode2014"]
+
+
+def subsets(name):
+    """`plan` on a real course, against subsets of its cells that `plan` did not draw."""
+    with warnings.catch_warnings(action="ignore", category=CritlabWarning):
+        adata = cl.tl.soft_mode(fork_courses.load(name), "stage", copy=True)
+        first, rows = adata.uns["soft_mode"]["events"].iloc[0], []
+        for cells, power in cl.tl.plan(adata, cells=[30, 60], replicates=1)[0][
+            ["cells", "power"]
+        ].to_numpy():
+            hits = []
+            for seed in range(FIRST_SEED, FIRST_SEED + 40):
+                shuffled = adata.obs.sample(frac=1, random_state=seed)
+                part = adata[shuffled.groupby("stage", observed=True).head(int(cells)).index].copy()
+                cl.tl.soft_mode(part, "stage", n_plantings=0)
+                verdicts = part.uns["soft_mode"]["stages"]["verdict"]
+                is_warned = verdicts[first["stage"]] == "critical"
+                hits.append(
+                    is_warned if first["verdict"] == "critical" else "split" in set(verdicts)
+                )
+            rows.append({"dataset": name, "cells": cells, "power": power} | rate(hits))
+    return rows
 
 
 def one_run(task):
@@ -171,14 +186,13 @@ def measured(part, names, seeds, pool_map=map):
 
 if __name__ == "__main__":
     with ProcessPoolExecutor() as pool:
-        for part, names, runs in [
-            (conditions, CONDITIONS, RUNS),
-            (fates, FATES, 100),
-            (plans, PLANS, 50),
-        ]:
-            if part.__name__ in (sys.argv[1:] or [part.__name__]):
-                rows = measured(part, names, range(FIRST_SEED, FIRST_SEED + runs), pool.map)
-                path = FOLDER / f"follow_up_{part.__name__}.csv"
-                pd.DataFrame(rows).to_csv(
-                    path, index=False, float_format="%.4g", lineterminator="\n"
-                )
+        seeds = range(FIRST_SEED, FIRST_SEED + RUNS)
+        parts = {
+            "conditions": lambda: measured(conditions, CONDITIONS, seeds, pool.map),
+            "fates": lambda: measured(fates, FATES, seeds[:100], pool.map),
+            "plans": lambda: measured(plans, PLANS, seeds[:30], pool.map),
+            "subsets": lambda: sum(pool.map(subsets, SUBSETS), []),
+        }
+        for name in sys.argv[1:] or parts:
+            table, path = pd.DataFrame(parts[name]()), FOLDER / f"follow_up_{name}.csv"
+            table.to_csv(path, index=False, float_format="%.4g", lineterminator="\n")

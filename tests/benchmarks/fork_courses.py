@@ -108,7 +108,7 @@ def a549_dex():
 
 
 def stumpf2017():
-    """Two lines of mouse stem cells, at different speeds on one path; qPCR, with 96 wells a chip."""
+    """Two lines of mouse stem cells, at different speeds on one path; qPCR."""
     chips = {}
     for file in files("stumpf2017"):
         cycles = pd.read_csv(file, sep="\t", index_col=0).iloc[:96, :96].T.astype(float)

@@ -95,6 +95,20 @@ def replicate_files(n_genes, rng):
     return counts(stage, [fold(0 * stage, rng) + offset], n_genes, rng, file=files)
 
 
+def uneven_animals(n_genes, rng):
+    """Six animals a stage, whose means differ more at one. Nobody points to their column."""
+    sample = np.repeat(np.arange(30), 20)
+    offset = rng.normal(0, np.where(np.arange(30) // 6 == EVENT, 0.9, 0.1))[sample]
+    return counts(sample // 6, [fold(0 * sample, rng) + offset], n_genes, rng, sample=sample)
+
+
+def panel_depth(_, rng):
+    """Counts of 100 genes, whose capture varies more from cell to cell at one stage."""
+    stage = stages()
+    depth = rng.lognormal(0, np.where(stage == EVENT, 0.55, 0))
+    return counts(stage, [fold(0 * stage, rng)], 100, rng, depth)
+
+
 def quiet_stage(n_genes, rng):
     stage, quiet = stages(), rng.integers(len(SIZES) - 1)
     return counts(stage, [rng.normal(0, np.where(stage == quiet, 0.2, 0.6))], n_genes, rng)
@@ -216,6 +230,8 @@ NULLS = {
         uneven_replicates,
         three_uneven_programmes,
         replicate_files,
+        uneven_animals,
+        panel_depth,
         quiet_stage,
         unequal_clusters,
         distance_bins,

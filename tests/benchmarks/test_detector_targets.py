@@ -1,6 +1,7 @@
 """The detectors' targets, on small seeded reruns of the benchmark."""
 
 import detectors
+import fork_courses
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,20 +31,19 @@ def rerun(names, runs, n_genes, detector):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("outside_data_cached")
-@pytest.mark.parametrize(
-    ("name", "may_be_critical", "forks"),
-    [
-        ("guo2010", ["16-cell"], True),
-        ("bargaje2017", ["48h", "60h"], True),
-        ("harissa_bn8", None, True),
-        ("harissa_trees20", [""], False),
-    ],
-)
-def test_known_answers(name, may_be_critical, forks):
-    load, options = real_courses.DEVELOPMENT[name]
-    table = detectors.detect(load(1), "soft_mode", **options)
-    assert bool(real_courses.stages_called(table, "split")) == forks
-    assert not may_be_critical or real_courses.stages_called(table, "critical") in may_be_critical
+def test_known_forks_are_found_and_no_others():
+    names = [*fork_courses.FORKS, *fork_courses.NO_FORK]
+    found = pd.DataFrame([real_courses.calls(fork_courses.load(name), 0) for name in names], names)
+    right = [found.loc[name, "parted"] in stages for name, stages in fork_courses.FORKS.items()]
+    assert sum(right) >= 9 and found["rand_index"].min() >= 0.8
+    assert not found.loc[fork_courses.NO_FORK, ["n_forks", "critical"]].any(axis=None)
+    assert found.loc[["guo2010", "bargaje2017"], "critical"].tolist() == ["16-cell", "48h"]
+
+
+@pytest.mark.usefixtures("outside_data_cached")
+@pytest.mark.parametrize(("name", "n_forks"), [("harissa_bn8", 1), ("harissa_trees20", 0)])
+def test_a_toggle_switch_forks_and_a_cascade_does_not(name, n_forks):
+    assert real_courses.calls(real_courses.OTHERS[name](1), 0)["n_forks"] == n_forks
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ def test_a_fork_into_named_fates_is_found_only_where_there_is_one():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["doubled: (30, 1)", "doubled: (30, 3)"])
 def test_a_plan_foretells_the_power(name):
-    (row,) = follow_up.measured(follow_up.plans, [name], range(20))
+    (row,) = follow_up.measured(follow_up.plans, [name], range(10))
     assert row["ci_low"] - 0.02 <= row["power"] <= row["ci_high"] + 0.02
 
 

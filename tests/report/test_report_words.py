@@ -18,7 +18,6 @@ SCENARIOS = ["fold", "branch", "no_change", "drift", "jump", "shallow", "second_
 WORDS = [words.findings, words.details, words.genes, words.conditions, words.verdicts]
 WORDS += [words.next_steps, words.potential, words.complex_genes, words.methods]
 TABLES = [tables.samples, tables.genes, tables.terms, tables.conditions, tables.verdicts]
-TABLES += [tables.power]
 
 
 def analysed(adata, folder, loading=None, **options):
@@ -43,14 +42,18 @@ def analysed(adata, folder, loading=None, **options):
 def test_every_sentence_agrees_with_the_tables(scenario, seed, effect, batch, tmp_path):
     sizes, at = (60, 60, 60, 80, 60), 1 + seed
     adata = cl.sim.time_course(scenario, n_genes=200, sizes=sizes, at=at, effect=effect, rng=seed)
-    found, text, files = analysed(adata, tmp_path, batch=batch, seed=seed)
+    if not batch:
+        del adata.obs["batch"]
+    found, text, files = analysed(adata, tmp_path, seed=seed, batch=batch)
     stages, genes, opening = files["stages"], files["genes"], text["findings"]
     mode, ccne = (list(stages.index[stages[c]]) for c in ["soft_mode_critical", "critical"])
     is_split = stages["soft_mode_verdict"].eq("split")
 
     assert len(re.findall(r"\.( |$)", opening)) == 2
-    assert re.findall(r"[Ss]tage (t\d) is critical", opening) == mode
-    assert bool(re.search("have forked|cells fork", opening)) == is_split.any()
+    assert (
+        sorted(re.findall(r"(?:[Ss]tage |critical stage at )(t\d)(?! is wider)", opening)) == mode
+    )
+    assert ("have forked" in opening) == is_split.any()
     assert ("no tipping point" in opening) == (not mode and not is_split.any())
     about_ccne = opening.partition("; CCNE ")[2]
     assert (mode if about_ccne == "agrees." else re.findall(r"t\d", about_ccne)) == ccne
@@ -70,7 +73,7 @@ def test_every_sentence_agrees_with_the_tables(scenario, seed, effect, batch, tm
     assert genes["signalling"].any() == bool(mode or ccne or is_split.any())
     assert ("Signalling genes" in text["methods"]) == genes["signalling"].any()
     assert ("Dark genes" in text["methods"]) == ("Dark genes" in text["genes"]) == bool(ccne)
-    assert bool(text["power table"]) == ("power" in text["next_steps"]) == bool(mode)
+    assert ("power" in text["next_steps"]) == bool(mode or is_split.any())
     assert bool(text["genes"]) == bool(text["genes table"])
     assert ("these cells only" in text["details"]) == (batch is None)
     n_samples = adata.obs.groupby(["stage", batch or "stage"], observed=True).ngroups
@@ -128,7 +131,8 @@ def test_an_embryo_gets_a_report_without_a_network(dataset, tmp_path):
     adata = dataset("guo2010")
     adata.var_names = [f"assay {name}" for name in adata.var_names]
     _, text, files = analysed(adata, tmp_path)
-    assert text["findings"].startswith("Stage 16-cell is critical, and by 32-cell")
+    assert text["findings"].startswith("By 32-cell the cells have forked")
+    assert "critical stage at 16-cell" in text["findings"] and "forked again" in text["findings"]
     assert "CCNE could not be run" in text["details"] and "CCNE" not in text["methods"]
     directions = files["genes"]["direction"]
     assert directions["assay Cdx2"] != directions["assay Nanog"]

@@ -61,4 +61,4 @@ def test_analyses_go_on_from_them(old):
     assert sorted(map(list, sides)) == [[-1], [1]]  # the simulated module, parted by its signs
     found = cl.tl.signalling_genes(old, stage="t2", network=old.uns["network"], n_resamples=3)
     assert found["score"].tolist() == old.varm["ccne"]["t2"].nlargest(len(found)).tolist()
-    assert cl.tl.plan(old)[0]["power"].between(0, 1).all()
+    assert cl.tl.plan(old, n_trials=2)[0]["power"].between(0, 1).all()

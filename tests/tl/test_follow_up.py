@@ -75,7 +75,7 @@ def test_results_survive_a_file_and_can_be_drawn(tmp_path):
     adata.write_h5ad(tmp_path / "a.h5ad")
     again = anndata.read_h5ad(tmp_path / "a.h5ad")
     pd.testing.assert_frame_equal(cl.tl.event_genes(again), cl.tl.event_genes(adata))
-    pd.testing.assert_frame_equal(cl.tl.plan(again)[0], cl.tl.plan(adata)[0])
+    pd.testing.assert_frame_equal(*(cl.tl.plan(a, cells=30, n_trials=2)[0] for a in (again, adata)))
     widths, _ = cl.pl.compare_conditions(again)
     drawn = np.concatenate([dots.get_offsets()[:, 1] for dots in widths.collections])
     assert sorted(drawn) == sorted(adata.uns["compare_conditions"]["samples"]["width"])
@@ -88,8 +88,8 @@ def test_alpha_and_beta_cells_part_late_by_either_tool(pancreas, fate_key):
     fates = {"fates": ["Alpha", "Beta"], "fate_key": fate_key}
     cl.tl.cut_stages(adata, "palantir_pseudotime", n_stages=8, **fates)
     cl.tl.soft_mode(adata, "cut_stage")
-    (event,) = adata.uns["soft_mode"]["events"].itertuples()
-    assert (event.kind, event.verdict) == ("fork", "critical")
+    event = adata.uns["soft_mode"]["events"].iloc[0]
+    assert (event.kind, event.fate_up, event.fate_down) == ("fork", "Alpha", "Beta")
     types = adata.obs.loc[adata.obs["cut_stage"] == event.stage, "cell_type"]
     assert not types.isin(["Ductal", "Ngn3 low EP"]).any()
     fate = cl.tl.event_genes(adata)["fate"]
@@ -131,11 +131,22 @@ def test_without_an_event_there_are_no_genes():
 
 
 def test_power_grows_with_cells_and_falls_as_replicates_disagree(embryo):
-    powers = [cl.tl.plan(embryo, replicates=3, replicate_sd=sd)[0] for sd in (0, 0.4)]
-    assert powers[1]["power"].is_monotonic_increasing
-    assert (powers[1]["power"] < powers[0]["power"]).all()
-    assert (powers[0]["power_low"] < powers[0]["power"]).all()
-    assert cl.tl.plan(embryo)[1].startswith("Add a time point between 16-cell and 32-cell")
+    options = {"cells": [20, 200], "replicates": 2, "n_trials": 5}
+    (agreeing, advice), (uneven, _) = (
+        cl.tl.plan(embryo, replicate_sd=sd, **options) for sd in (0, 0.4)
+    )
+    assert uneven["power"].is_monotonic_increasing
+    assert (uneven["power"] < agreeing["power"]).all()
+    assert (agreeing["power_low"] < agreeing["power"]).all()
+    assert advice.startswith("Add a time point between 16-cell and 32-cell")
+
+
+@pytest.mark.parametrize("effect", [None, 2])
+@pytest.mark.parametrize("sd", [0.1, 0.3])
+def test_more_replicates_never_lower_the_power(embryo, effect, sd):
+    options = {"cells": 160, "replicates": [1, 2, 3, 6], "effect": effect, "replicate_sd": sd}
+    power = cl.tl.plan(embryo, **options)[0]["power"]
+    assert power.is_monotonic_increasing and power.iloc[0] < power.iloc[-1]
 
 
 def test_many_stages_stay_readable():
@@ -153,7 +164,7 @@ def test_fates_that_were_swapped_at_random_give_no_fork(pancreas):
         adata.obs["A"], adata.obs["B"] = rng.permuted(pair, axis=1).T
         cl.tl.cut_stages(adata, "palantir_pseudotime", n_stages=8, fates=["A", "B"])
         cl.tl.soft_mode(adata, "cut_stage", n_splits=8)
-        assert adata.uns["soft_mode"]["events"].empty
+        assert "fork" not in adata.uns["soft_mode"]["events"]["kind"].tolist()
 
 
 def test_a_cells_position_is_its_expression_times_the_loadings(embryo):

@@ -86,7 +86,7 @@ def test_a_second_cell_type_is_no_fork():
     table = run(adata := simulated("second_type"))
     assert not table["verdict"].isin(["critical", "split"]).any()
     events = adata.uns["soft_mode"]["events"]
-    assert events[["kind", "stage"]].to_numpy().tolist() == [["second population", "t3"]]
+    assert events[["stage", "explanation"]].to_numpy().tolist() == [["t3", "second population"]]
 
 
 def test_a_jump_says_where_to_sample():
@@ -141,6 +141,33 @@ def test_a_list_of_ones_own_and_mitochondrial_genes_are_set_aside():
     assert called(adata) == []
 
 
+@pytest.mark.parametrize(
+    ("programme", "genes"),
+    [
+        ("stress", ["FOS", "JUNB", "EGR1", "HSPA1A", "DNAJB1"]),
+        ("stress", ["Fos", "Zfp36", "Atf3", "Hsp90aa1", "Dusp1"]),
+        ("red cells", ["HBB", "HBA1", "HBA2", "ALAS2", "HBD"]),
+        ("red cells", ["Hbb-bs", "Hba-a1", "Hbb-y", "Hba-x", "Hbb-bh1"]),
+        ("cell quality", ["Rpl13", "Rps27a", "Rplp0", "Malat1", "mt-Co1"]),
+        ("sex", ["XIST", "RPS4Y1", "DDX3Y", "UTY", "KDM5D"]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The matrix holds only")
+def test_a_call_must_survive_without_suspect_genes(programme, genes):
+    alone, with_others = (gaussian([0.5, 1.5], n_genes=300, carriers=n) for n in (5, 15))
+    for adata in (alone, with_others):
+        adata.var_names = [*genes, *adata.var_names[5:]]
+    assert run(alone)["verdict"].iloc[1] == "no rise"
+    assert run(with_others)[["verdict", "explanation"]].iloc[1].tolist() == ["wider", programme]
+
+
+def test_globins_do_not_cost_a_true_fate_its_fork(branch):
+    adata = simulated("branch")
+    markers = adata.var_names[adata.var["loading"] > 0][:3]
+    adata.var = adata.var.rename(index=dict(zip(markers, ["HBB", "HBA1", "HBA2"], strict=True)))
+    assert run(adata)["verdict"].equals(branch.uns["soft_mode"]["stages"]["verdict"])
+
+
 def test_a_mode_is_kept_if_it_reaches_cycle_genes_only_by_chance():
     adata = gaussian([0.5, 1.5], n_genes=200, carriers=80)
     cycle = iter(cl.datasets.cell_cycle_genes())
@@ -164,7 +191,7 @@ def test_a_batch_offset_is_removed(size):
     assert run(adata, batch_key="batch")["verdict"].iloc[1] == "no rise"
 
 
-def test_uneven_depth_is_equalised_in_counts_and_confounded_in_tpm():
+def test_uneven_depth_is_equalised_in_counts_and_named_in_tpm():
     adata, rng = simulated("no_change", sizes=(150, 150), at=1), np.random.default_rng(0)
     means = rng.lognormal(0, 1.5, adata.n_vars)
     depth = np.concatenate([np.ones(150), rng.lognormal(-1, 0.7, 150)])
@@ -174,7 +201,7 @@ def test_uneven_depth_is_equalised_in_counts_and_confounded_in_tpm():
     assert run(adata, scale="log")["verdict"].iloc[1] == "no rise"
     per_length = counts / rng.lognormal(0, 0.5, adata.n_vars)
     adata.X = 1e6 * per_length / per_length.sum(axis=1, keepdims=True)
-    assert run(adata)["verdict"].iloc[1] == "confounded"
+    assert run(adata)[["verdict", "explanation"]].iloc[1].tolist() == ["wider", "depth"]
 
 
 def test_a_true_mode_is_still_critical_in_tpm():
@@ -214,11 +241,12 @@ def test_a_large_stage_is_tested_on_a_part_and_placed_whole(monkeypatch):
 def test_a_tiny_stage_is_skipped():
     with pytest.warns(CritlabWarning, match="left out"):
         table = run(simulated(sizes=(5, 80, 5, 100)))
-    assert table["verdict"].tolist() == ["too few cells", "not tested", "too few cells", "critical"]
+    assert table["verdict"].tolist() == ["not tested", "not tested", "not tested", "critical"]
+    assert table["explanation"].tolist() == ["too few cells", "", "too few cells", ""]
 
 
 def test_identical_cells_do_not_rise():
-    adata = gaussian([1, 1], n_cells=20)
+    adata = gaussian([1, 1], n_cells=20, n_genes=10)
     adata.X[:] = adata.X[0]
     assert run(adata)["verdict"].iloc[1] == "no rise"
 

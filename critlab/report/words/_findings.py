@@ -5,16 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from critlab import _results
 from critlab.errors import examples
 from critlab.report.page import Block, in_options, listed, number, paragraphs
 from critlab.report.results import Analysis
-
-_LOOK_ALIKES = {
-    "second population": "from {} there are two populations, with no sign that one became both",
-    "in transit": "around {} the cells are spread out, as far as their movement explains",
-    "wider": "the cells are wider at {}, though too little or for too long to make a peak",
-    "confounded": "the cells are wider at {}, which depth or the cut could explain",
-}
+from critlab.tl._soft_mode_words import why_wider
 
 
 def findings(found: Analysis) -> Block:
@@ -46,32 +41,32 @@ def _course(found: Analysis) -> str:
     into = "" if fates is None else f" into {listed(fates)}"
     if found.has_decision:
         decisions = mode["events"].query("verdict == 'critical' or kind == 'fork'")
-        return "; ".join(_decision(found, row, into) for row in decisions.itertuples())
-    nothing = f"the cells show no tipping point and no fork{into}"
+        return "; ".join(_decision(found, row) for row in decisions.itertuples())
+    nothing = f"the cells show no tipping point and no fork{into} so far"
     if event is None:
         return nothing
-    seen = _LOOK_ALIKES[event.kind if event.kind in _LOOK_ALIKES else event.verdict]
-    return f"{nothing}, but {seen.format(_named(found, event.stage))}"
+    return f"{nothing}, but stage {_named(found, event.stage)} is wider, {why_wider(event)}"
 
 
-def _decision(found: Analysis, event: Any, into: str) -> str:
+def _decision(found: Analysis, event: Any) -> str:
     stage = _named(found, event.stage)
-    if event.verdict == "split":
-        return f"they fork again by {event.parted}"
-    if event.verdict != "critical":
-        return f"the cells fork{into} after {stage} and by {event.parted}, with no clear warning"
-    then = {
-        "fork": f"and by {event.parted} the cells have forked{into}",
-        "switch": "and then the cells move to another state",
-        "widening": "though no switch is seen yet",
-    }
-    return f"stage {stage} is critical, {then[event.kind]}"
+    if event.kind != "fork":
+        return f"stage {stage} is critical"
+    fates = f"into {event.fate_up} and {event.fate_down}"
+    if event.branch:
+        return f"by {event.parted} the {event.branch} cells have forked again, {fates}"
+    warning = (
+        f"after a critical stage at {stage}"
+        if event.verdict == "critical"
+        else "with no clear warning"
+    )
+    return f"by {event.parted} the cells have forked {fates}, {warning}"
 
 
 def _evidence(found: Analysis) -> str:
     """How large the finding is, or how much a silence is worth; and CCNE's opinion."""
     event, mode, ccne = found.event, found.called("soft_mode"), found.called("ccne")
-    if mode:
+    if mode and event.verdict == "critical":
         doubt = ", a borderline call" * bool(event.borderline)
         text = (
             f"At {event.stage} they are {event.score:.1f} times as widely spread as expected "
@@ -159,7 +154,7 @@ def _ccne(found: Analysis) -> str:
 
 def _limits(found: Analysis) -> str:
     mode = found.result("soft_mode")
-    first = mode["stages"]["verdict"].eq("not tested").idxmax()
+    first = _results.left_out(mode["stages"]).idxmin()
     text = f"Stage {first} cannot be tested, since there is nothing earlier to compare it with. "
     if "fates" in found.cut.get("params", {}):
         text += "Cells off this lineage, or past the end of its shorter branch, have no stage. "

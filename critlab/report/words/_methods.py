@@ -85,18 +85,18 @@ def _soft_mode(found: Analysis) -> Iterator[str]:
         )
     else:
         yield (
-            "Stages were tested for a soft mode: a direction of growing covariance, fitted on some "
-            "cells and measured on the others against all earlier stages, allowing for the "
-            "movement of the mean (one-sided, weighted Bonferroni correction). Where two lasting "
-            "groups formed, earlier stages were tested along the axis between them."
+            "Each stage was searched for two lasting groups on either side of the earlier cells (a "
+            "fork), by a mixture of two Gaussians. Stages before any fork were tested for a soft "
+            "mode: a rise in width over all earlier stages, along a cross-validated direction of "
+            "growing covariance or along the fork's axis (one-sided, Bonferroni correction)."
         )
     yield (
         f"This used {given['n_genes']:,} genes, the most variable up to a limit of "
         f"{params['n_top_genes']:,}. A critical stage had to be at least "
         f"{params['min_effect']:g} times too wide, at a level of 0.05."
     )
-    aside = ["Mitochondrial genes"] + ["cell-cycle genes"] * bool(given["n_cell_cycle_genes"])
-    yield f"{listed(aside)}, if present, were set aside and their activity regressed out."
+    cycle = ", the cell cycle" * bool(given["n_cell_cycle_genes"])
+    yield f"Genes of stress, red cells, cell quality{cycle} and sex were set aside, if present."
     if len(covariates := params.get("covariates", [])):
         yield f"Within stages, the soft mode was also adjusted for {listed(covariates)}."
     if mode["stages"]["n_cells"].max() > MOST_CELLS:

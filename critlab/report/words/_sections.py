@@ -4,13 +4,14 @@ from critlab import tl
 from critlab.report import figures
 from critlab.report.page import Block, in_options, listed, paragraphs
 from critlab.report.results import Analysis
+from critlab.tl._plan import next_time_point
 
 _VERDICTS = {
     "critical": "significantly too wide, with nothing else to explain it",
     "split": "the population has already forked, so the stage is not tested",
-    "in transit": "spread out, but no more than movement explains",
-    "wider": "spread out, but too little, or not clearly beyond its movement, or beside a peak",
-    "confounded": "depth, a second population or the cut could explain the rise",
+    "wider": "significantly too wide, but only a little, or with another explanation",
+    "in transit": "CCNE rises, but no more than movement explains",
+    "confounded": "CCNE rises, but depth, a second population or the cut could explain that",
 }
 
 
@@ -29,7 +30,7 @@ def genes(found: Analysis) -> Block:
             use = "They may show what it is instead, such as another cell type."
         key = (
             "A gene that is up is high at the top of the first figure. Stability is the share of "
-            "fits to parts of the cells in which it carried the axis."
+            "halves of the cells in which it carried the axis."
         )
         if found.genes["transcription_factor"].count():
             key += " TF marks transcription factors."
@@ -95,20 +96,14 @@ def verdicts(found: Analysis) -> Block:
 
 
 def next_steps(found: Analysis) -> Block:
-    """Where to add a time point and, after a call, how to read the table of powers."""
+    """Where to add a time point, and how to plan the number of cells."""
     if not found.stage_key:
         return paragraphs()
-    where, *caveats = tl.plan(found.adata)[1].splitlines()
-    if found.event is not None and found.event.kind == "second population":
+    where = next_time_point(found.adata, "soft_mode")
+    if found.event is not None and found.event.explanation == "second population":
         where = "Find out what the two populations are, and analyse each by itself (--select)."
-    if not found.called("soft_mode"):
-        return paragraphs(where)
-    power = (
-        f"The table gives the power to find the widening at {found.event.stage} again; in "
-        "brackets, if the truth is at the low end of its interval. A neighbouring stage may then "
-        "be the one that is called."
-    )
-    return paragraphs(where, " ".join([power, *caveats]))
+    power = "For the power of other designs, read results.h5ad in Python and call critlab.tl.plan."
+    return paragraphs(where, power * found.has_decision)
 
 
 def potential(found: Analysis) -> Block:
