@@ -156,6 +156,7 @@ def test_a_list_of_ones_own_and_mitochondrial_genes_are_set_aside():
 def test_a_call_must_survive_without_suspect_genes(programme, genes):
     alone, with_others = (gaussian([0.5, 1.5], n_genes=300, carriers=n) for n in (5, 15))
     for adata in (alone, with_others):
+        adata.X[:, :5] += adata.obs[["factor"]].to_numpy()  # they respond most
         adata.var_names = [*genes, *adata.var_names[5:]]
     assert run(alone)["verdict"].iloc[1] == "no rise"
     assert run(with_others)[["verdict", "explanation"]].iloc[1].tolist() == ["wider", programme]

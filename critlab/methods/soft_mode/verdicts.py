@@ -99,11 +99,14 @@ def programme_behind(axis: Axis, t: int) -> str:
     x = np.hstack([regress_out(cells.aside[rows], cells.design[rows]), cells.residuals[rows]])
     following = correlations(x, np.pad(axis.loading, (len(cells.programmes), 0)))
     best = np.argsort(-abs(following))[: min(FOLLOWERS, len(following) // 2)]
-    set_aside = best[best < len(cells.programmes)]
-    names, counts = np.unique(cells.programmes[set_aside], return_counts=True)
-    sizes = [np.sum(cells.programmes == name) for name in names]
-    chances = stats.hypergeom.sf(counts - 1, len(following), sizes, len(best))
-    return str(names[chances.argmin()]) if chances.min(initial=1) < 0.001 else ""
+    programmes = np.append(cells.programmes, [""] * len(axis.loading))
+    for name in np.unique(cells.programmes):
+        size, count = np.sum(programmes == name), np.sum(programmes[best] == name)
+        chance = stats.hypergeom.sf(count - 1, len(programmes), size, len(best))
+        # A few such genes among many others do not count, unless one of them leads.
+        if chance < 0.001 and (count >= FOLLOWERS / 5 or programmes[best[0]] == name):
+            return str(name)
+    return ""
 
 
 def width_out_of_step(axis: Axis, t: int, at_rest: float) -> float:
