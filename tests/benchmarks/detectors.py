@@ -132,7 +132,6 @@ def false_alarms(runs):
                 | rate((verdicts == "critical").any(axis=1))
                 | {"peak_at_smallest": np.mean(peak == by_stage(part, "n_cells")[0].argmin())}
                 | {"split": (verdicts == "split").any(axis=1).mean()}
-                | {"explained": np.isin(verdicts, ["wider", "confounded"]).any(axis=1).mean()}
             )
     return pd.DataFrame(rows)
 

@@ -146,6 +146,24 @@ def hundred_thousand():
     return rows + [(f"{name}, ten times the cells", "s", long[name], short[name]) for name in long]
 
 
+def many_stages():
+    """The same 3,000 cells in 60 stages, with 6 as the baseline."""
+
+    def timed(scenario, n_stages):
+        adata = cl.sim.time_course(scenario, sizes=[3000 // n_stages] * n_stages, at=n_stages // 2)
+        alone = seconds(lambda: cl.tl.soft_mode(adata, "stage"), 3)
+        adata.obs["arm"] = adata.obs.pop("batch").str[-1]
+        return alone, seconds(lambda: cl.tl.compare_conditions(adata, "stage", "arm"), 3)
+
+    warm_up()
+    rows = []
+    for scenario in ("no_change", "fold", "branch"):
+        times = zip(timed(scenario, 60), timed(scenario, 6), strict=True)
+        for name, pair in zip(["soft mode", "conditions"], times, strict=True):
+            rows.append((f"{name}, ten times the stages, {scenario}", "s", *pair))
+    return rows
+
+
 def sctc_speed():
     import sctc
 
@@ -304,6 +322,7 @@ CASES = {
     for case in [
         published_ccne,
         hundred_thousand,
+        many_stages,
         sctc_speed,
         sctc_memory,
         gene_space_speed,
