@@ -60,8 +60,9 @@ def follow(cells: Cells, min_effect: float) -> Findings:
 
 def along(axis: Axis, min_effect: float, forks: Forks | None = None) -> Findings:
     """What happens along one given axis."""
-    cells, stages = axis.cells, range(1, len(axis.means))
+    cells = axis.cells
     if forks is None:
+        stages = (t for t in range(1, len(cells.at)) if axis.groups(t).are_two(USUAL))
         forks = {USUAL: find_fork((replace(axis, found_at=t) for t in stages), USUAL)}
     found = findings(cells, forks, lambda _: [axis], min_effect)
     return replace(found, events=found.events + _widenings(found))
