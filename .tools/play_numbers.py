@@ -99,6 +99,7 @@ def out_of_step() -> dict[str, Any]:
                 "wider": rounded(by_day[1:].std(axis=1) / by_day[0].std(), 1),
                 "score": rounded(stages["score"], 1),
                 "verdict": stages["verdict"].tolist(),
+                "explanation": stages["explanation"].tolist(),
             }
         )
     return {"spreads": spreads, "runs": runs}

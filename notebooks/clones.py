@@ -85,7 +85,7 @@ cl.pl.soft_mode(others)
 plt.show()
 
 # %% [markdown]
-# The verdict is {term}`in transit`, not critical.
+# The cells are wider, but {term}`movement` can explain that.
 # With three days, and several fates that overlap, critlab finds no tipping point and no fork.
 # But it does find an axis, with *Lyz2* and other genes of monocytes at the top, and that gives us a prediction.
 # **The higher an undifferentiated cell lies, the more likely its sisters are to become monocytes.**

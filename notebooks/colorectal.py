@@ -110,6 +110,7 @@ cl.tl.ccne(adata, "cut_stage", method="published", key_added="published")
 cl.tl.ccne(adata, "cut_stage", rng=seed)
 cl.tl.soft_mode(adata, "cut_stage", n_plantings=0, rng=seed)
 runs = {key: adata.uns[key]["stages"] for key in ["published", "ccne", "soft_mode"]}
+print(adata.uns["soft_mode"]["summary"].splitlines()[0])
 pd.DataFrame({key: run["verdict"] for key, run in runs.items()})
 
 # %% mystnb={"figure": {"caption": "The published procedure calls three of the five stages that it tests. The default calls none.", "name": "colorectal-curves"}, "image": {"alt": "The published stage curve, with stars at C2, C4 and C6, beside the default's rise, which stays under 1."}} tags=["hide-input"]
@@ -161,7 +162,7 @@ pd.DataFrame({"SD of state": state, **verdicts})
 # %% [markdown]
 # The end stages have an SD of {n}`0.42 <C6>`, against {n}`0.14 <C4>` in the middle, as equation {eq}`colorectal-width` predicts.
 # Neither default is fooled.
-# The {term}`soft mode` says only "{term}`in transit`", because the last stage lies further from the one before than it is wide.
+# The {term}`soft mode` puts the wide last stage down to {term}`movement`, because it lies further from the one before than it is wide.
 #
 # The other detectors, which [the next chapter](detectors_compared.ipynb) compares, have no such check.
 # For their sake `cut_stages` marks a stage as *{term}`uneven <uneven stage>`* (hatched in this page's first figure), and they call a rise there {term}`confounded`.

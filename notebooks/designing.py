@@ -58,6 +58,7 @@ cl.pl.use_style()
 def dishes(names, effect, at=2):
     cells = cl.sim.time_course("fold", n_genes=300, sizes=[900] * 5, effect=effect, at=at, rng=seed)
     cells.obs["dish"] = np.resize(list("ABCDEFGHI"), cells.n_obs)
+    del cells.obs["batch"]  # the simulator's own
     return cells[cells.obs["dish"].isin(list(names))].copy()
 
 
@@ -74,7 +75,7 @@ experiments = {
 }
 at_t2 = {}
 for name, cells in experiments.items():
-    for how, batch_key in {"pooled": None, "by dish": "dish"}.items():
+    for how, batch_key in {"pooled": "", "by dish": "dish"}.items():
         cl.tl.soft_mode(cells, "stage", batch_key=batch_key, n_plantings=0, rng=seed)
         at_t2[name, how] = cells.uns["soft_mode"]["stages"].loc["t2"]
 pd.DataFrame(at_t2.values(), at_t2.keys())[["score", "ci_low", "verdict"]].round(2)
@@ -171,7 +172,7 @@ plt.show()
 # ## How many cells, and how many dishes?
 #
 # A common aim is a {term}`power` of 0.8: an 80% chance of finding an effect that is there.
-# `cl.tl.plan` estimates it from a *pilot*, a first run of the soft mode.
+# `cl.tl.plan` estimates it from a *pilot*, a first run of the soft mode, by repeating that run on fewer of its cells.
 # Suppose that the mouse embryos were our pilot, and that we want to find the 16-cell stage again.
 
 # %%
@@ -193,7 +194,7 @@ Markdown(advice)
 # We can supply a guess: `replicate_sd=0.3` means that their widths differ by about 30%.
 
 # %%
-power, _ = cl.tl.plan(pilot, cells=[20, 40, 80, 160], replicates=[2, 4, 8], replicate_sd=0.3)
+power, _ = cl.tl.plan(pilot, cells=[20, 80], replicates=[2, 8], replicate_sd=0.3)
 power.pivot_table("power", index="cells", columns="replicates").round(2)
 
 # %% [markdown]
@@ -203,36 +204,25 @@ power.pivot_table("power", index="cells", columns="replicates").round(2)
 #
 # ## Can the plan be trusted?
 #
-# The benchmark makes a plan from a pilot, carries out the planned experiment, and counts how often the right stage is called.
-# It does so 50 times for each of ten designs.
-# For the two real datasets, the embryo and the heart (`bargaje2017`), both the pilot and the experiment are drawn from the same cells, which favours the plan.
-
-# %% mystnb={"figure": {"caption": "Planned power against what the experiments achieved, with 95% intervals. The plan holds for the simulations and the embryo, and is far too hopeful for `bargaje2017`.", "name": "designing-calibration"}, "image": {"alt": "Ten points of achieved against planned power. Eight lie along the diagonal. Two for bargaje2017 have a planned power near 1 and lie well below it."}} tags=["hide-input"]
-plans = pd.read_csv("../data/benchmarks/follow_up_plans.csv")
-plans[["data", "cells"]] = plans["course"].str.extract(r"(\w+): \((\d+)")
-plans["data"] = plans["data"].replace(["doubled", "uneven"], "simulated")
-fig, ax = plt.subplots(figsize=(4.8, 4))
-ax.plot([0, 1], [0, 1], color="grey", lw=1)
-for (name, rows), marker in zip(plans.groupby("data", sort=False), "osD", strict=True):
-    errors = [rows["rate"] - rows["ci_low"], rows["ci_high"] - rows["rate"]]
-    ax.errorbar(rows["power"], rows["rate"], errors, fmt=marker, label=name)
-ax.set(xlabel="Planned power", ylabel="Share of experiments with the right call")
-ax.legend()
-plt.show()
+# The benchmark makes plans from four real courses, and then tries each on 40 fresh draws of the cells.
+# For `schrode2014`, whose fork gives no warning, success means finding the fork.
 
 # %% tags=["hide-input"]
-real = plans.query("data != 'simulated'")
-real.index = real["data"] + ", " + real["cells"] + " cells"
-real[["power", "power_low", "rate"]].set_axis(["power", "low", "achieved"], axis=1).round(2)
+real = pd.read_csv("../data/benchmarks/follow_up_subsets.csv").astype({"cells": int})
+real = real.set_index(["dataset", "cells"])[["power", "rate"]]
+real.set_axis(["planned", "achieved"], axis=1).round(2)
 
 # %% [markdown]
-# For `bargaje2017` with 30 cells in a stage, the plan promises {n}`0.97 <bargaje2017>` and the experiments achieve {n}`0.18 <bargaje2017>`.
-# Even `power_low` (`low` in the table) does not warn of it.
-# The plan asks only whether the widening would be significant.
-# A call also needs the right axis and the right stage, and in so untidy a course 30 cells may be too few to find them.
-#
-# So take the plan as the least that you need.
-# For a second opinion, draw fewer cells from your pilot and see whether the call survives, as the last exercise does.
+# PLANREAL
+# Only a simulation can give wholly new cells, or more of them, so the benchmark also carries out six simulated plans, 30 times each.
+
+# %% tags=["hide-input"]
+plans = pd.read_csv("../data/benchmarks/follow_up_plans.csv", index_col="course")
+plans = plans[["power", "rate"]].set_axis(["planned", "achieved"], axis=1)
+plans.rename_axis("(cells, replicates)").round(2)
+
+# %% [markdown]
+# PLANSIM
 #
 # ```{quiz}
 # You have one control dish and one treated dish, with 5,000 cells from each. The treated cells are wider, with a tiny p-value. What have you shown?
@@ -317,7 +307,7 @@ means = samples.pivot_table("position", index="batch", columns="condition")
 # ```{exercise} Rehearse the experiment
 # :label: designing-rehearse
 #
-# The plan gave a power of about 0.7 for 20 cells in each stage of the embryo.
+# Check the plan's figure for 20 cells in each stage of the embryo.
 # Draw that many from each stage of `pilot`, fifty times over, and count the verdicts on the 16-cell stage.
 # ```
 #
@@ -328,7 +318,7 @@ means = samples.pivot_table("position", index="batch", columns="condition")
 # %%
 verdicts = []
 for turn in range(50):
-    shuffled = pilot.obs.sample(frac=1, random_state=seed + turn)
+    shuffled = pilot.obs.sample(frac=1, random_state=100 + seed + turn)
     drawn = pilot[shuffled.groupby("stage", observed=True).head(20).index].copy()
     cl.tl.soft_mode(drawn, "stage", n_plantings=0, rng=seed)
     verdicts.append(drawn.uns["soft_mode"]["stages"].loc["16-cell", "verdict"])

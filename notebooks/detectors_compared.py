@@ -93,32 +93,36 @@ def percent(table):
 # ## Where the answer is known
 #
 # A detector must be judged on data that its authors did not make.
-# We ran the soft mode ten times on each of [thirteen datasets](../book/datasets.md#data-for-the-benchmark-alone), with ten seeds or, for the two `harissa` sets, ten simulations.
-# Those two and `calista_cns` were simulated by other groups, and the rest are real cells.
-# The first six should have a tipping point, and the next three should not.
-# We looked at all nine while writing the soft mode's rules, which flatters the result.
-# The last four were *held out*, or not tried until the rules were fixed: `larry2020` branches into several blood types, and the others follow one path.
-# The table counts the runs that report a fork, a borderline verdict, and each critical stage.
+# We ran the soft mode with 20 seeds on each of [21 real courses](../book/datasets.md#data-for-the-benchmark-alone).
+# Ten are known to fork.
+# The table gives the first stage with two groups, any critical stage, and the {term}`adjusted Rand index` between critlab's fates and the study's own labels, where it has clear ones.
 
 # %% tags=["hide-input"]
-known = stored("known").fillna({"critical": "none"})
-known["forked"] = known["split"].notna()
-rows = known.groupby("dataset", sort=False)
-table = rows[["forked", "borderline"]].sum()
-table["critical stage (runs)"] = rows["critical"].agg(
-    lambda calls: ", ".join(f"{stage} ({n})" for stage, n in calls.value_counts(sort=False).items())
-)
-table.rename(columns={"forked": "fork"}).rename_axis(None)
+runs = stored("forks").fillna({"parted": "none", "critical": "none"})
+runs["calls"] = runs["n_forks"].astype(str) + runs["parted"] + runs["critical"]
+by_course = runs.groupby("dataset", sort=False)
+table = by_course.first().assign(rand_index=by_course["rand_index"].min().round(2))
+table["seeds"] = by_course["calls"].agg(lambda calls: calls.value_counts().max())
+print(f"The fewest seeds that agree on a course: {table['seeds'].min()} of 20")
+has_none = table[~table["forks"]]
+print(f"False forks: {(has_none['n_forks'] > 0).sum()} in {len(has_none)} courses")
+print(f"Critical stages in those: {(has_none['critical'] != 'none').sum()}")
+shown = table[table["forks"]][["parted", "critical", "rand_index"]]
+shown.rename(columns={"rand_index": "Rand index"}).fillna("").rename_axis(None)
 
 # %% [markdown]
-# The four known forks in the first rows, among them [the embryo's and the heart's](embryo_decision.ipynb), are found in every run, and no dataset without a tipping point gets a call.
-# Earlier studies dated those two forks from these same cells {cite:p}`marco2014,bargaje2017`, so we agree with their analyses, but have no independent check.
-# In `harissa_bn8` the critical stage changes from run to run, and most runs warn of that with "borderline".
+# FORKS
 #
-# Three tipping points are **missed**.
-# In `zreika2022` and `semrau2017` the cells spread no more than their movement explains, so perhaps no method that uses snapshots could find them.
-# `larry2020`, the only held-out fork, has just three stages, and no run finds it; one calls the last stage critical, as borderline.
-# So the held-out data show that the soft mode keeps quiet when it should, but not yet that it finds a new fork.
+# Eight more courses were simulated by other groups (`harissa`, `calista`), or have a less clear answer.
+# The table counts, of ten runs, those with a fork and those with a critical stage.
+
+# %% tags=["hide-input"]
+known = stored("known")
+known = known.assign(fork=known["n_forks"] > 0, critical=known["critical"].notna())
+known.groupby("dataset", sort=False)[["fork", "critical"]].sum().rename_axis(None)
+
+# %% [markdown]
+# KNOWN
 #
 # ## False alarms
 #

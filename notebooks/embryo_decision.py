@@ -20,7 +20,7 @@
 # ```{admonition} In this chapter
 # You will learn to
 #
-# - find the stage at which one population widens, before it parts into two fates;
+# - find where one population parts into two fates, and whether it widened first;
 # - list the genes of that decision, and colour a map of the cells by it;
 # - say what such a result shows, and what it does not.
 #
@@ -81,14 +81,26 @@ plt.show()
 
 # %%
 stages = embryo.uns["soft_mode"]["stages"]
-stages[["score", "ci_low", "ci_high", "verdict"]].round(2)
+stages[["score", "ci_low", "ci_high", "verdict", "explanation"]].round(2)
 
 # %% [markdown]
 # The 16-cell stage is {n}`1.85 <16-cell>` times as wide as expected, with a 95% interval from {n}`1.33 <16-cell>` to {n}`2.58 <16-cell>`.
-# The stages after it are *{term}`split`*: they are wide only because they hold two kinds of cell.
+# The stages after it are *{term}`split`*, and have no score, since any mixture of two cell types is wide.
 # The 8-cell stage is "wider" along an axis of its own, which the figure does not show.
-# But its interval includes 1, which is no change, and the question mark in the figure marks that verdict as borderline.
-# You can read the same in words with `print(embryo.uns["soft_mode"]["summary"])`.
+# But the whole embryo is changing there, and *{term}`movement`* explains it: some cells are simply ahead of others.
+#
+# ## The whole course as a tree
+#
+# critlab searches each fate for a fork of its own, and gives every cell its fate in `obs["soft_mode_fate"]`.
+# A fate is named after the gene that marks it best.
+
+# %% mystnb={"figure": {"caption": "The embryo's first two decisions, with the number of cells in each group. A star marks a stage that widened before its fork.", "name": "embryo_decision-tree"}, "image": {"alt": "One line from 2 to 16 cells, which parts into Id2-high and Pdgfra-high at 32 cells. The second of these parts into Gata4-high and Fgf4-high at 64 cells."}}
+cl.pl.fate_tree(embryo)
+plt.show()
+
+# %% [markdown]
+# One division after the first fork, the inner cell mass parts again: into primitive endoderm (*Gata4*) and epiblast (*Fgf4*).
+# You can read all this in words with `print(embryo.uns["soft_mode"]["summary"])`.
 #
 # ## The genes of the decision
 #
@@ -150,7 +162,7 @@ plt.show()
 
 # %%
 events = heart.uns["soft_mode"]["events"]
-events[["kind", "stage", "score", "parted"]].round(1)
+events[["kind", "stage", "score", "parted", "explanation"]].round(1)
 
 # %% [markdown]
 # Another species and another decision give the same sequence.
@@ -158,8 +170,8 @@ events[["kind", "stage", "score", "parted"]].round(1)
 # A few cells at the bottom are already ahead of the rest; a group of under a tenth does not count as a population.
 #
 # This course is less tidy, and the table of events lists what else happens.
-# At 24 h a second group of cells appears along another axis, with no sign that it came from a fork, so that stage is *{term}`confounded`*.
-# At 36 h and 60 h the cells are *{term}`in transit`*: their scores are high, but fast and slow cells on one path would be as spread out.
+# At 24 h a second group of cells appears along another axis, but it does not last, so it is no fork.
+# At 36 h the score is high, but fast and slow cells on one path would be as spread out.
 #
 # ## What this does not show
 #
@@ -171,12 +183,13 @@ events[["kind", "stage", "score", "parted"]].round(1)
 # %%
 stopped = embryo[embryo.obs["stage"] <= "16-cell"].copy()
 cl.tl.soft_mode(stopped, "stage", n_plantings=0, rng=seed)
-stopped.uns["soft_mode"]["stages"][["score", "verdict"]].round(2)
+stopped.uns["soft_mode"]["stages"][["score", "verdict", "explanation"]].round(2)
 
 # %% [markdown]
 # The call is gone.
 # Between 8 and 16 cells the whole embryo changes a great deal, and without the later stages critlab cannot tell a widening from that movement.
-# So keep sampling until after the cells have parted.
+# The summary therefore never clears the last stage.
+# Keep sampling until after the cells have parted.
 #
 # **It does not give the cause.**
 # Cells near a {term}`tipping point` spread out, as [Why systems tip](why_systems_tip.ipynb) explains.
@@ -187,20 +200,20 @@ stopped.uns["soft_mode"]["stages"][["score", "verdict"]].round(2)
 # [Detectors compared](detectors_compared.ipynb) tries other data, and lists the misses.
 #
 # ```{quiz}
-# The 32-cell stage has a higher score than the 16-cell stage. Why is it not the critical one?
+# The 32-cell stage is far wider than the 16-cell stage. Why is it not the critical one?
 #
-# - [ ] It has more cells, which raises the score.
+# - [ ] It has more cells, which makes it look wider.
 #   More cells narrow the interval. They do not make a population wider.
 # - [x] Its cells already form two groups.
 #   Any mixture of two cell types is wide. The critical stage is wide while it is still one population.
-# - [ ] Its score is not significant.
-#   Its whole interval lies above 1.
+# - [ ] Its width could be chance.
+#   With over a hundred cells in two separate groups, it could not.
 # ```
 #
 # ## Takeaways
 #
 # - Before a fork, one population widens along the axis on which its fates will part.
-# - `cl.tl.soft_mode` finds that axis without marker genes, `cl.tl.event_genes` lists its genes, and `obs["soft_mode_position"]` places each cell on it.
+# - `cl.tl.soft_mode` finds that axis without marker genes, `cl.tl.event_genes` lists its genes, and `obs["soft_mode_fate"]` gives each cell its side.
 # - The result says when and where to look. Only an experiment can show which genes drive the decision.
 #
 # ## Further reading
@@ -210,31 +223,28 @@ stopped.uns["soft_mode"]["stages"][["score", "verdict"]].round(2)
 #
 # ## Exercises
 #
-# ```{exercise} Find the second decision
+# ```{exercise} Look at the second decision
 # :label: embryo_decision-second
 #
-# The inner cell mass soon makes a decision of its own, between the epiblast (*Nanog*, *Fgf4*) and the primitive endoderm (*Gata4*, *Gata6*).
-# Remove the trophectoderm, which is the cells after the 16-cell stage with a positive position, and run the soft mode again.
-# Which stage is critical now?
+# The second fork is row 1 of the table of events.
+# Draw the cells along its axis, with `event=1`, and list its genes.
+# Which stage is critical for it?
 # ```
 #
 # ```{self-check}
-# Its score is {n}`2.3`.
+# Its score is {n}`2.4`.
 # ```
 #
 # ```{solution-start} embryo_decision-second
 # :class: dropdown
 # ```
 
-# %% mystnb={"figure": {"caption": "Without the trophectoderm, a second fork appears, one division after the first.", "name": "embryo_decision-inner"}, "image": {"alt": "Cells along a second axis: one wide group at 32 cells, and two groups at 64 cells, with Gata4 above and Fgf4 below."}}
-is_outer = (embryo.obs["stage"] > "16-cell") & (embryo.obs["soft_mode_position"] > 0)
-inner = embryo[~is_outer].copy()
-cl.tl.soft_mode(inner, "stage", rng=seed)
-cl.pl.soft_mode(inner)
+# %% mystnb={"figure": {"caption": "The second fork, one division after the first. The trophectoderm is not drawn.", "name": "embryo_decision-inner"}, "image": {"alt": "Cells along a second axis: one wide group at 32 cells, and two groups at 64 cells, with Gata4 above and Fgf4 below."}}
+cl.pl.soft_mode(embryo, event=1)
 plt.show()
 
 # %%
-fork = inner.uns["soft_mode"]["events"].query("kind == 'fork'")
+fork = embryo.uns["soft_mode"]["events"].loc[[1]]
 fork[["stage", "score", "parted", "genes_up", "genes_down"]].round(1).transpose()
 
 # %% [markdown]
@@ -250,6 +260,7 @@ fork[["stage", "score", "parted", "genes_up", "genes_down"]].round(1).transpose(
 # The 16-cell stage would also look wide if its embryos differed in age, while the cells of each were alike.
 # `obs["embryo"]` says where each cell came from.
 # Compute the standard deviation of the position within each embryo, and compare 8 cells with 16.
+# Then run the soft mode with `batch_key="embryo"`, which tests the widening across embryos.
 # ```
 #
 # ```{self-check}
@@ -268,6 +279,13 @@ by_stage.loc[["8-cell", "16-cell"]].round(1)
 # %% [markdown]
 # The spread within an embryo grows from {n}`1.5` to {n}`3.3`.
 # So cells of the same embryo differ, as they must if they are to take different fates.
+
+# %%
+by_embryo = cl.tl.soft_mode(embryo, "stage", batch_key="embryo", copy=True)
+by_embryo.uns["soft_mode"]["stages"][["score", "ci_low", "verdict", "explanation"]].round(2)
+
+# %% [markdown]
+# EMBRYOS
 #
 # ```{solution-end}
 # ```

@@ -21,7 +21,7 @@
 # ```{admonition} In this chapter
 # You will learn to
 #
-# - find a side branch, and date its start, when no stage is critical;
+# - find a fork that gives no warning, and date its start;
 # - set a detector's call beside what the experiment itself found;
 # - vary a method's settings, and say what that can and cannot show.
 #
@@ -82,7 +82,7 @@ has_left.groupby(stage, observed=True).agg(cells="size", on_branch="sum")
 
 # %%
 soft = adata.uns["soft_mode"]["stages"]
-soft[["score", "ci_low", "ci_high", "padj", "verdict"]].round(2)
+soft[["score", "ci_low", "ci_high", "verdict", "explanation"]].round(2)
 
 # %% [markdown]
 # No stage is critical.

@@ -63,15 +63,16 @@ plt.show()
 
 # %% [markdown]
 # The stage labels served only to pick a starting cell among the iPSC, and the other four stages fall in the right order.
-# The {term}`soft mode` shows where along the way the cells differ most.
+# The {term}`soft mode` shows how the cells of each stage differ.
+# `batch_key=""` pools the two experiments that some stages have, so that we see their whole spread.
 
 # %% mystnb={"figure": {"caption": "Hepatic endoderm is caught on the move. Some of its cells are still like endoderm (*CER1*), and others already make the liver's proteins (*FGG*, *FGA*, *TTR*).", "name": "ipsc_to_hepatocyte-mode"}, "image": {"alt": "Cells of five stages along one axis. iPSC and DE are low and tight, HE stretches from low to high, and IH and MH are high."}}
-cl.tl.soft_mode(adata, "stage", rng=seed)
-cl.pl.soft_mode(adata)
+cl.tl.soft_mode(adata, "stage", batch_key="", rng=seed)
+cl.pl.soft_mode(adata, "HE")
 plt.show()
 
 # %%
-adata.uns["soft_mode"]["events"][["stage", "verdict", "score", "genes_up"]].round(1)
+adata.uns["soft_mode"]["stages"][["score", "verdict", "explanation"]].round(1)
 
 # %% [markdown]
 # HE stretches from one state to the next, and is {n}`3.5` times as wide as expected if we make no allowance for movement.
@@ -230,7 +231,7 @@ if {"EFNA1", "EPHA1"} <= set(adata.var_names):
 #
 # ## Takeaways
 #
-# - The liver's genes switch on between DE and IH, and HE is caught in transit. This copy gives no warning at DE, and has little power to.
+# - The liver's genes switch on between DE and IH, and HE is caught on the move. This copy gives no warning at DE, and has little power to.
 # - Signalling genes and their neighbours tell of growth and division slowing down.
 # - Test enrichment against the genes that could have been picked.
 # - Look for ligands and receptors between cells that can meet.

@@ -75,7 +75,8 @@ by_type.loc[["Ductal", "Pre-endocrine", "Alpha", "Beta"]].astype(float).round(2)
 # It takes two steps.
 # `cut_stages` keeps the cells that are on the way to either fate, and cuts their pseudotime into equally full stages, C1 to C8.
 # It leaves out cells that are later than the end of the shorter branch.
-# `soft_mode` then finds the axis between the two fates, and asks from which stage the cells stay too wide along it.
+# `soft_mode` then finds the axis between the two fates.
+# The fork has come where each fate holds a tenth of a stage, and the stages before that are tested for a widening.
 
 # %%
 cl.tl.cut_stages(
@@ -103,7 +104,7 @@ fig, (top, bottom) = plt.subplots(2, figsize=(5.4, 5.6))
 sc.pl.umap(
     adata,
     color="cut_stage",
-    groups="C6",
+    groups="C7",
     title="The critical stage",
     palette=["black"] * 8,
     size=40,
@@ -293,7 +294,7 @@ for _ in range(20):
     control.obs["A"], control.obs["B"] = rng.permuted(pair, axis=1).T
     cl.tl.cut_stages(control, "palantir_pseudotime", n_stages=8, fates=["A", "B"])
     cl.tl.soft_mode(control, "cut_stage", rng=seed)
-    forks += len(control.uns["soft_mode"]["events"])
+    forks += control.uns["soft_mode"]["events"]["kind"].eq("fork").sum()
 print(f"{forks} forks in 20 runs")
 
 # %% [markdown]

@@ -99,13 +99,15 @@ plt.show()
 
 # %% [markdown]
 # A plain score of variability peaks on day 3 in both.
-# Yet the soft mode calls the first *{term}`in transit`*, and only the second critical.
+# Yet the soft mode puts the first down to *{term}`movement`*, and calls only the second critical.
 #
 # ## Compare the spread with the movement
 #
 # Cells that are out of step can be widely spread only if the population has moved a long way.
-# So the score, equation {eq}`soft_mode-score`, compares a stage's width $w$ with the earlier width $w_0$ and the distance $d$ that the mean has moved.
-# We can do the sum by hand for day 3, leaving out $\Delta$.
+# The score, equation {eq}`soft_mode-score`, only compares a stage's width $w$ with the earlier width $w_0$.
+# So critlab also works out the distance $d$ that the mean has moved, and the width $\sqrt{w_0^2 + d^2}$ that fast and slow cells could reach.
+# A stage is critical only if it is clearly wider than that.
+# We can do the sum by hand for day 3.
 
 
 # %%
@@ -113,8 +115,7 @@ def by_hand(adata):
     position = adata.obsm["soft_mode"]["d3"].groupby(day)
     w, w0 = position.std()[3], position.std()[:3].mean()
     d = abs(position.mean()[3] - position.mean()[0])
-    score = adata.uns["soft_mode"]["stages"].loc["d3", "score"]
-    return {"w": w, "w0": w0, "d": d, "by hand": w / np.hypot(w0, d), "critlab's score": score}
+    return {"w": w, "w0": w0, "d": d, "could reach": np.hypot(w0, d)}
 
 
 pd.DataFrame({name: by_hand(adata) for name, adata in courses.items()}).round(1)
@@ -139,11 +140,11 @@ creeps = {}
 for way in [0, 0.2, 0.4, 0.8]:
     means = [*np.linspace(-1, -1 + way, 4), 1, 1, 1]
     creeps[way] = analysed(about_to_tip(means)).uns["soft_mode"]["stages"].loc["d3"]
-pd.DataFrame(creeps.values(), pd.Index(creeps, name="moved by"))[["score", "verdict"]].round(1)
+pd.DataFrame(creeps.values(), pd.Index(creeps, name="moved by"))[["verdict", "explanation"]]
 
 # %% [markdown]
-# A short creep lowers the score, and a long one loses the call.
-# So "in transit" means that movement *could* explain the spread, and does not rule out a tipping point.
+# A long creep loses the call.
+# So "movement" means that it *could* explain the spread, and does not rule out a tipping point.
 #
 # **It can be fooled by a path that turns back.**
 # If genes rise and then fall, they are already falling in fast cells while still rising in slow ones, which looks like two fates.
@@ -161,7 +162,7 @@ alarms.rename(columns={"count": "false alarms"})
 # Real fates stay apart at later stages, while laggards catch up.
 #
 # ```{quiz}
-# A stage is four times as wide as those before it, and its verdict is "in transit". What may you conclude?
+# A stage is four times as wide as those before it, and its explanation is "movement". What may you conclude?
 #
 # - [ ] The widening is a technical artefact.
 #   The cells really are spread out. The question is why.

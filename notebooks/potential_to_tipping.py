@@ -74,7 +74,7 @@ cl.tl.soft_mode(adata, "cut_stage", n_plantings=0, rng=seed)
 print(adata.uns["soft_mode"]["summary"])
 cuts = adata.uns["cut_stage"]["cuts"][["start", "end"]].round(2)
 commonest = pd.crosstab(adata.obs["cut_stage"], adata.obs["stage"]).idxmax(axis=1)
-cuts.assign(cluster=commonest, verdict=adata.uns["soft_mode"]["stages"]["verdict"])
+cuts.assign(cluster=commonest, explanation=adata.uns["soft_mode"]["stages"]["explanation"])
 
 # %% mystnb={"figure": {"caption": "Cells pile up at both ends of the path. The thin stretch between them is the Ngn3-high cluster. Lines mark the cuts.", "name": "potential_to_tipping-cuts"}, "image": {"alt": "A histogram of pseudotime, coloured by cluster, with peaks near both ends. The third stage, in the sparse middle, is much the longest."}} tags=["hide-input"]
 times = dict(list(adata.obs.groupby("stage", observed=True)["sctc_pseudotime"]))
@@ -93,13 +93,13 @@ plt.show()
 # Few cells are caught there, as we would expect if they cross quickly.
 #
 # C3 must stretch from {n}`0.36 <C3>` to {n}`0.77 <C3>` to collect its share of cells, so it holds early and late ones, and every changing gene varies widely in it.
-# That looks like an early warning, but [the cut alone would make it](colorectal.ipynb), and the verdict is rightly *{term}`in transit`*.
+# That looks like an early warning, but [the cut alone would make it](colorectal.ipynb), and critlab rightly puts it down to {term}`movement`.
 # A snapshot cannot show whether the cells waver before this step.
 # It does tell you where to sample, with a real clock, to find out.
 #
 # ## A choice across the path
 #
-# Stages C4 to C6 are short in pseudotime, yet "in transit" says that their cells are spread out, which suggests a spread *across* the path.
+# Stages C4 to C6 are short in pseudotime, yet they too are wider than the earlier stages, which suggests a spread *across* the path.
 # Here are the strongest genes of C6's axis.
 
 # %%
@@ -122,7 +122,7 @@ plt.show()
 
 # %% [markdown]
 # On this axis C3 is no wider than the stages before it, with a score of {n}`1.01 <C3>`.
-# The width then grows, from {n}`1.56 <C4>` at C4 to {n}`2.43 <C6>` at C6.
+# From C4 on, each stage holds cells of both fates.
 # So one snapshot gives an order of events: **cells first become endocrine, and only then differ as alpha or beta.**
 # They may have chosen earlier, in ways that this axis does not show.
 #
@@ -171,7 +171,7 @@ found.assign(cluster=commonest.to_numpy())
 
 # %% [markdown]
 # The published rule runs these cells backwards, so hormone-producing cells would seem to lose their identity and merge into duct cells.
-# The spread between alpha and beta cells now lies in the first stage, which has nothing before it to be compared with, so no stage stands out.
+# The spread between alpha and beta cells now lies in the first stage, which has nothing before it to be compared with, and every later stage is merely on the move.
 # A wrong direction does not just mirror the result: it hides the spread that led us to the two fates.
 #
 # ```{solution-end}
@@ -224,7 +224,7 @@ found.assign(pseudotime_sd=spread.to_numpy()).round(2)
 
 # %% [markdown]
 # No: clusters are drawn from the same expression, and the Ngn3-high one covers the most of the path, with an SD of {n}`0.14 <Ngn3 high>` against {n}`0.09 <Ngn3 low>` for the one before.
-# The soft mode allows for movement however the stages were made, so it says "in transit" here too.
+# The soft mode allows for movement however the stages were made, so it calls none of them critical.
 # A detector that only compared widths would call that cluster.
 # Ask of any stage label whether it was set before the cells were sequenced.
 #

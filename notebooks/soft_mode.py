@@ -12,16 +12,16 @@
 # %% [markdown]
 # # The soft mode
 #
-# **How does critlab find the axis of a decision, and know that the cells are too wide along it?**
+# **Do the cells part into two fates? And did they widen first?**
 #
 # Everything on this page is simulated.
 #
 # ```{admonition} In this chapter
 # You will learn to
 #
-# - build the detector of [A decision in a real embryo](embryo_decision.ipynb) in a few lines of NumPy;
-# - fool it in five ways, and mend it each time;
-# - read the verdicts of `cl.tl.soft_mode`.
+# - tell a fork from a newcomer;
+# - measure a widening in a few lines of NumPy, fool it in four ways, and mend it each time;
+# - read the verdicts of `cl.tl.soft_mode`, and the code that gives them.
 #
 # Allow 30 minutes, and 20 more for the exercises.
 # It builds on [Why systems tip](why_systems_tip.ipynb).
@@ -41,12 +41,9 @@ cl.pl.use_style()
 rng = np.random.default_rng(seed)
 
 # %% [markdown]
-# ## One direction grows
-#
-# Near a tipping point, cells spread out along one combination of genes, the *{term}`soft mode`* {cite:p}`chen2019,freedman2023`.
-# We make such cells, with 500 genes on a log scale.
+# We make cells with 500 genes on a log scale.
 # Each cell has a hidden state, which turns 20 genes up and 20 down, and every gene has noise of its own.
-# In the tipping stage, the state varies four times as much as before.
+# Such a weighted set of genes is an *axis*, and a gene's weight is its {term}`loading`.
 
 # %%
 true_axis = np.repeat([1, -1, 0], [20, 20, 460]) / np.sqrt(40)
@@ -58,10 +55,70 @@ def cells(spread=1, mean=0, noise=1):
     return np.outer(state, true_axis) + rng.normal(0, noise, (200, 500))
 
 
-before, tipping = cells(), cells(spread=4)
+def components(stage):
+    """The eight leading principal components, one in each row."""
+    return np.linalg.svd(stage - stage.mean(axis=0), full_matrices=False)[2][:8]
+
+
+before = cells()
 
 # %% [markdown]
-# `before @ true_axis` multiplies each cell's genes by their {term}`loadings <loading>` and adds them up, which gives the cell's position on the axis.
+# ## First question: do the cells part?
+#
+# Here are two later stages, each with two groups.
+# In one, the cells have left their old state in opposite directions.
+# In the other they have stayed put, and a second cell type has arrived.
+#
+# Two groups make a stage very wide, so they show along its first {term}`principal component`, the direction in which it varies most.
+# We cut the cells in two there, and take the line from one group's mean to the other's.
+# Then we ask where the earlier cells lay on that line: 0 at one group, and 1 at the other.
+
+# %%
+later = {
+    "fork": cells(mean=np.repeat([-6, 6], 100)),
+    "newcomer": cells(mean=np.repeat([0, 12], 100)),
+}
+
+
+def on_the_line(stage, now):
+    """The places of a stage's cells between the two groups of `now`."""
+    is_upper = (now - now.mean(axis=0)) @ components(now)[0] > 0
+    lower, upper = now[~is_upper].mean(axis=0), now[is_upper].mean(axis=0)
+    return (stage - lower) @ (upper - lower) / np.sum((upper - lower) ** 2)
+
+
+# %% mystnb={"figure": {"caption": "Both later stages have two groups. Only at a fork did the earlier cells lie between them.", "name": "soft_mode-parting"}, "image": {"alt": "Two histograms with a later group at 0 and another at 1. On the left the earlier cells lie at 0.5, and on the right they lie on top of one group."}} tags=["hide-input"]
+fig, panels = plt.subplots(1, 2, figsize=(6.6, 2.8), sharey=True)
+for ax, (name, now) in zip(panels, later.items(), strict=True):
+    for label, stage in {"before": before, "later": now}.items():
+        ax.hist(on_the_line(stage, now), np.arange(-0.4, 1.4, 0.05), alpha=0.6, label=label)
+    ax.set(title=f"A {name}", xlabel="Place between the two groups")
+panels[0].set_ylabel("Cells")
+panels[0].legend()
+plt.show()
+
+# %% [markdown]
+# That is the heart of the test for a *{term}`fork`*, and the idea of looking back comes from the method SCUBA {cite:p}`marco2014`.
+# On real cells, critlab tries several cuts of each stage, and asks five things of them.
+#
+# | A fork has | Otherwise it may be |
+# |---|---|
+# | Two bell curves with a deep valley between them, each with a fifth of the cells or more | One skewed population, or a few strays |
+# | Genes that move together | One gene that is either on or off |
+# | Both groups in the next stage, and in the last | One odd sample, or cells that later catch up |
+# | A narrower start, without the groups | Two cell types that were always there, or one cloud cut into rings by a pseudotime |
+# | Earlier cells that lay between the groups | A newcomer, or the early and late cells of one path |
+#
+# Each fate is then searched for a fork of its own.
+#
+# ## Second question: did they widen first?
+#
+# Near a tipping point, cells spread out along one axis, the *{term}`soft mode`* {cite:p}`chen2019,freedman2023`.
+# In our tipping stage, the state varies four times as much as before.
+# `tipping @ true_axis` multiplies each cell's genes by their loadings and adds them up, which gives the cell's position on the axis.
+
+# %%
+tipping = cells(spread=4)
 
 # %% mystnb={"figure": {"caption": "The widening hardly shows in one of the 40 genes (left). Along the axis, their small changes add up (right).", "name": "soft_mode-adding"}, "image": {"alt": "Two pairs of histograms. For one gene, the stage before and the tipping stage nearly coincide. Along the axis, the tipping stage is about three times as wide."}} tags=["hide-input"]
 fig, panels = plt.subplots(1, 2, figsize=(6.6, 2.8), sharey=True)
@@ -76,16 +133,11 @@ panels[1].legend()
 plt.show()
 
 # %% [markdown]
-# In real cells we must guess the axis, and the obvious guess is the first {term}`principal component`, the direction in which the stage varies most.
+# In real cells we must guess the axis, and the obvious guess is again the first principal component.
 # So our first detector finds that, and asks how many times wider the cells have become along it.
 
 
 # %%
-def components(stage):
-    """The eight leading principal components, one in each row."""
-    return np.linalg.svd(stage - stage.mean(axis=0), full_matrices=False)[2][:8]
-
-
 def widening(before, now, axis):
     return (now @ axis).std() / (before @ axis).std()
 
@@ -99,8 +151,6 @@ print(f"Tipping: {naive(before, tipping):.1f} times as wide")
 # %% [markdown]
 # It works.
 # Now we try to fool it.
-#
-# ## Five corrections
 #
 # ### 1. Measure with other cells
 #
@@ -187,28 +237,13 @@ gains.round(1)
 # In the noisy stage, the genes' own gains account for the widening.
 # In the tipping stage they account for almost none of it.
 #
-# ### 5. Allow for movement
-#
-# When a population moves, its fast cells get ahead of its slow ones, and it widens with no tipping point.
-# They can be strung out over about the distance $d$ that the mean has come.
-
-# %%
-moving = cells(spread=4, mean=8)
-for name, now in {"Moving": moving, "Tipping": tipping}.items():
-    moved = abs(np.mean(now @ true_axis) - np.mean(before @ true_axis))
-    print(f"{name}: width {width(now @ true_axis):.1f}, moved {moved:.1f}")
-
-# %% [markdown]
-# The two are about equally wide, but only the tipping stage is wide *before* it has gone anywhere.
-# [The next chapter](out_of_step.ipynb) explores this correction, and its price.
-#
-# ## Put it together
+# ### Put it together
 #
 # The score is the stage's width $w$, divided by the width that we had reason to expect.
 # Variances, which are squared widths, add up when their causes are independent, so with an earlier width of $w_0$,
 #
 # $$
-# \text{score} = \frac{w}{\sqrt{w_0^2 + \Delta + d^2}} .
+# \text{score} = \frac{w}{\sqrt{w_0^2 + \Delta}} .
 # $$ (soft_mode-score)
 
 
@@ -218,7 +253,7 @@ def score(before, now):
     axis = growing_axis(before[:i], now[:j])  # 40% of the cells choose
     before, now = before[i:], now[j:]  # and the others measure
     old, new = before @ axis, now @ axis
-    expected = width(old) ** 2 + gained(before, now, axis) + (new.mean() - old.mean()) ** 2
+    expected = width(old) ** 2 + gained(before, now, axis)
     return width(new) / np.sqrt(expected)
 
 
@@ -228,23 +263,22 @@ pairs = {
     "unchanged": (before, unchanged),
     "a few odd cells": (before, odd),
     "noisy": (before, noisy),
-    "moving": (before, moving),
 }
 rows = {name: [naive(*pair), score(*pair)] for name, pair in pairs.items()}
 pd.DataFrame(rows, ["naive", "corrected"]).transpose().round(1)
 
 # %% [markdown]
-# The naive detector misses one of the two tipping points, and sees a widening in all four look-alikes.
-# The corrected one gets all six right: it is above 2 for both tipping points, and about 1 or less for the rest.
+# The naive detector misses one of the two tipping points, and sees a widening in all three look-alikes.
+# The corrected one gets all five right: it is above 2 for both tipping points, and about 1 or less for the rest.
 #
 # ## The real thing
 #
-# `cl.tl.soft_mode` does the same for a whole course of counts, and adds four things.
+# `cl.tl.soft_mode` asks both questions of a whole course of counts, and adds four things.
 #
-# - **All earlier stages** set $w_0$, so that a gradual rise is not cut into steps too small to see. The axis may be any mixture of the eight components.
-# - **It draws the choosing cells 24 times**, and averages, so that no single draw decides {cite:p}`meinshausen2009`.
-# - **It tests** whether the score exceeds 1, and corrects for the number of stages. To be safe, it takes the average to be as uncertain as a single draw. If {term}`replicates <replicate>` (separate dishes or animals) disagree by more, it uses their scatter.
-# - **It looks back from a {term}`fork`.** An axis is easiest to find once the cells have parted along it. So where two groups form and last, it measures the earlier stages along the line between them, as the method SCUBA does {cite:p}`marco2014`. If both groups have left the starting place, it drops $d$, since one path cannot lead to both.
+# - **All earlier stages** set $w_0$, so that a gradual rise is not cut into steps too small to see.
+# - **Every cell measures.** The cells are dealt into ten *folds*, and each fold is placed along the axis that the other nine found.
+# - **Before a fork**, the stages are measured along the line between the two fates, which is far easier to find.
+# - **It tests** whether the score exceeds 1, and corrects for the number of stages. If {term}`replicates <replicate>` (separate dishes or animals) disagree, their scatter sets the error.
 #
 # In this simulation, a module of 60 genes among 1,500 widens threefold at stage t3, and the cells then choose between two fates.
 
@@ -268,20 +302,35 @@ stages[["score", "ci_low", "ci_high", "verdict"]].round(1)
 #
 # | Verdict | What was seen |
 # |---|---|
-# | critical | One population is too wide, and nothing below explains it |
-# | {term}`split` | The cells have already forked |
-# | {term}`in transit` | It is wide, but the mean has moved far enough to explain that |
-# | wider | It widened, but under 1.25-fold (`min_effect`), or only back to the first stage's width, or the next stage is as wide |
-# | {term}`confounded` | A second population, a fall in detected genes, or the way the cells were sorted into stages could explain it |
-# | no rise | It is not significantly wider than expected |
+# | no rise | The score is not significantly above 1 |
+# | wider | It is, but it is under 1.25 (`min_effect`), or something else explains it |
+# | critical | It is, and nothing else explains it |
+# | {term}`split` | The cells have already forked, so there is no score |
+# | not tested | There is no earlier stage, or there are under 15 cells |
 #
-# A verdict is marked `borderline` if it is near a threshold, or if a third of the draws, taken alone, would give another.
+# The column `explanation` says what else could be at work.
 #
-# Some look-alikes are removed before the test.
-# Counts are {term}`thinned <thinning>` to the same depths.
-# Variation that goes with the cell cycle or the mitochondrial genes is subtracted, as is any that goes with the columns you name in `batch_key` or `covariates`.
+# | Explanation | Meaning |
+# |---|---|
+# | {term}`movement` | The mean has moved so far that fast and slow cells would be as spread out. [The next chapter](out_of_step.ipynb) explores this |
+# | second population | The stage holds two groups, but they are no fork: a newcomer, perhaps |
+# | depth | The cells' places follow their sequencing depth, where counts could not be {term}`thinned <thinning>` to equal depths |
+# | cell cycle, stress, red cells, cell quality, sex | Such genes are never scored, and they lead those that follow the axis |
+# | stays wide, as at first | The next stage is as wide, or the first stage was |
+# | stage cuts | The stages are shells around the start, as bins of a pseudotime can be |
+# | samples | Beside "no rise": the score is high, but the replicates disagree |
+# | no later stage | Beside "no rise": the last stage cannot be cleared, since a fork may yet follow |
 #
-# When nothing is critical, the summary says what that silence is worth.
+# One file gives the verdicts, in the function `judge` at its top.
+#
+# ````{dropdown} critlab/methods/soft_mode/verdicts.py
+# ```{literalinclude} ../critlab/methods/soft_mode/verdicts.py
+# ```
+# ````
+#
+# Every threshold is also tried a little stricter and a little looser, and a verdict that then changes is marked `borderline`.
+#
+# When nothing is found, the summary says what that silence is worth.
 # critlab adds artificial widenings of several sizes to your own cells, and reports the smallest that it finds in nine trials of ten.
 # [Detectors compared](detectors_compared.ipynb) measures how often the verdicts are wrong.
 #
@@ -298,9 +347,9 @@ stages[["score", "ci_low", "ci_high", "verdict"]].round(1)
 #
 # ## Takeaways
 #
-# - A widening that hardly shows in any one gene is plain along the right axis.
-# - Choose the axis with some cells, and measure it with others.
-# - The score divides a stage's width by what earlier stages, noisier genes and movement would explain.
+# - A fork is two lasting groups, on either side of where the cells used to be. It is a finding with or without a warning.
+# - A widening that hardly shows in any one gene is plain along the right axis. Choose that axis with some cells, and measure it with others.
+# - The score says how much wider a stage is. The explanation says whether something duller could be the cause.
 #
 # ## Exercises
 #
@@ -360,7 +409,7 @@ pd.DataFrame(rows, ["true axis", "score"]).transpose().rename_axis("spread").rou
 #
 # Simulate `"proliferation"`, a burst of cell division at t3.
 # Replace the gene names by numbers, as for a species that critlab does not know.
-# What is the verdict at t3, and does it help to pass some of the genes in `var["cell_cycle"]` as `cell_cycle=`?
+# How is the widening at t3 explained, and does it help to pass some of the genes in `var["cell_cycle"]` as `cell_cycle=`?
 # ```
 #
 # ```{self-check}
@@ -379,7 +428,7 @@ for label, cell_cycle in [("Without a list", True), ("With a list", own_list)]:
     cl.tl.soft_mode(unnamed, "stage", cell_cycle=cell_cycle, n_plantings=0, rng=seed)
     found = unnamed.uns["soft_mode"]
     row, known = found["stages"].loc["t3"], found["input"]["n_cell_cycle_genes"]
-    print(f"{label}: {known} cycle genes known, score {row['score']:.1f}, {row['verdict']}")
+    print(f"{label}: {known} cycle genes known, score {row['score']:.1f}, {row['explanation']}")
 
 # %% [markdown]
 # Without a list, the burst looks like cells on their way to a new state.

@@ -105,9 +105,9 @@ def ccne(
     Both methods follow the authors' code, which adds the :math:`\sqrt{M}` to the paper's Eq. 3.
     They depart from it for a gene with one neighbour, which scores 0 as in the paper's Eq. 4;
     the code sums across cells there. The published p-values are not corrected, so `padj`
-    repeats them. The default's verdicts are those of `soft_mode`, with a least rise of 1.1, but it
-    looks for no fork: a stage with two groups is "confounded". So is a rise that goes with a change
-    in detected genes, where there are no counts to thin (TPM).
+    repeats them. By default, a rise under 1.1-fold is "wider". One in a stage with two groups is
+    "confounded", as is one that goes with a change in detected genes, where there are no counts to
+    thin (TPM).
 
     Examples
     --------

@@ -123,10 +123,8 @@ def false_alarms(runs):
     rows = []
     for (name, detector), part in runs.groupby(["course", "detector"], sort=False):
         if name not in TIPPING:
-            peak, verdicts = (
-                np.nanargmax(by_stage(part, "score"), axis=1),
-                by_stage(part, "verdict"),
-            )
+            peak = np.nan_to_num(by_stage(part, "score"), nan=-np.inf).argmax(axis=1)
+            verdicts = by_stage(part, "verdict")
             rows.append(
                 {"course": name, "detector": detector, "genes": part["genes"].iloc[0]}
                 | rate((verdicts == "critical").any(axis=1))
@@ -149,7 +147,7 @@ def power(runs):
             called, true = by_stage(part, "critical"), by_stage(part, "true").astype(bool)
             row = {"course": name, "detector": detector} | rate((called == true).all(axis=1))
             if detector == "soft_mode":
-                row["median_score"] = np.median(by_stage(part, "score")[true])
+                row["median_score"] = np.nanmedian(by_stage(part, "score")[true])
                 row["top_genes"] = part["top_genes"].mean() if name in EFFECTS else np.nan
                 after = by_stage(part, "verdict")[np.roll(true, 1, axis=1)]
                 row["next_split"] = np.mean(after == "split")

@@ -196,7 +196,7 @@
       values: data.spreads,
       start: 0,
       draw(parent, at) {
-        const { cells, wider, score, verdict } = data.runs[at];
+        const { cells, wider, score, verdict, explanation } = data.runs[at];
         const days = { label: "Day", range: [-0.5, 6.5], ticks: indices(cells) };
         const state = { label: "State", range: [-1.4, 1.4], ticks: [-1, 0, 1] };
         const course = chart(parent, "The cells", days, state);
@@ -218,7 +218,7 @@
         });
         const middle = tested.indexOf(3);
         return `Day 3 is ${wider[middle].toFixed(1)} times as wide as day 0.
-          Its score is ${score[middle]}, and its verdict is "${verdict[middle]}".`;
+          Its score is ${score[middle]}, and its verdict is "${verdict[middle]}"${explanation[middle] && `, by ${explanation[middle]}`}.`;
       },
     }),
   };

@@ -66,7 +66,9 @@ def find_fork(candidates: Iterable[Axis], limits: Limits) -> Fork | None:
 def has_spread(axis: Axis, t: int, parted: int, limits: Limits) -> bool:
     """Whether stage `t` is wider than those before the fork. If not, its groups were there too."""
     before = axis.position[: axis.cells.at[parted].start]
-    return bool(axis.places(t).std() > limits.spread * before.std())
+    # Two cell types can look alike at any one stage, so a single earlier stage must show more.
+    needed = limits.spread if parted > 1 else limits.spread**2
+    return bool(axis.places(t).std() > needed * before.std())
 
 
 def _is_one_cloud(axis: Axis) -> bool:
