@@ -12,6 +12,7 @@ from scipy import stats
 from critlab import _results, gate
 from critlab.errors import InputError, check_count
 from critlab.methods.rises import GAUSSIAN_ERROR
+from critlab.methods.soft_mode.cells import N_COMPONENTS
 from critlab.methods.stages import ALPHA
 from critlab.tl import _replay
 from critlab.tl._docs import shared_docs
@@ -89,7 +90,8 @@ def plan(
     event, pilot_sd = _decision(result), _replicate_sd(samples)
     sd = np.nan_to_num(pilot_sd if replicate_sd is None else replicate_sd)
     place = 0.5 if event is None else stages.index.get_loc(event["stage"]) / (len(stages) - 1)
-    formula = partial(_power, place=place, least=result["params"]["min_effect"])
+    n_axes = 1 if event is not None and event["kind"] == "fork" else N_COMPONENTS
+    formula = partial(_power, place=place, least=result["params"]["min_effect"], n_axes=n_axes)
     table = pd.DataFrame(designs, columns=list(options))
     advice = [next_time_point(adata, key)]
     if effect is not None or event is None:
@@ -145,6 +147,7 @@ def _power(
     *,
     place: float,
     least: float,
+    n_axes: int,
 ) -> float:
     """Of the test of width, with `n_cells` in a stage that is at `place` from 0 to 1."""
     n_earlier = max(round(place * (n_stages - 1)), 1)
@@ -152,19 +155,22 @@ def _power(
     from_samples = (1 + 1 / n_earlier) * sd**2 / replicates
     tested = from_cells + max(GAUSSIAN_ERROR**2 / n_cells, from_samples)  # see `Axis.widths`
     df = n_stages * max(replicates - 1, 1) * (tested / max(from_samples, 1e-9)) ** 2
-    needed = max(stats.t.isf(ALPHA / (n_stages - 1), df) * np.sqrt(tested), np.log(least))
+    n_tests = (n_stages - 1) * (n_axes if from_samples > from_cells / 2 else 1)  # as in `judge`
+    needed = max(stats.t.isf(ALPHA / n_tests, df) * np.sqrt(tested), np.log(least))
     return float(stats.norm.sf(needed, np.log(score), np.sqrt(from_cells + from_samples)))
 
 
 def _found_again(adata: AnnData, key: str, event: pd.Series, n_trials: int, n_cells: int) -> float:
     """The share of subsets, with this many cells of each stage, that show the event."""
-    params = _replay.params_of(adata, key)
+    params, about = _replay.params_of(adata, key), adata.uns[key]["input"]
+    # Samples that were found by themselves are looked for again, since they may now be too small.
+    batch_key = params.get("batch_key") if about.get("samples_named", True) else None
     stages = pd.Series(gate.column(adata, params["stage_key"]).codes)
     hits = 0
     for trial in range(n_trials):
         rows = stages[stages >= 0].sample(frac=1, random_state=trial).groupby(stages).head(n_cells)
         subset = adata[np.sort(rows.index)].to_memory(copy=True)
-        _replay.rerun(params, key, subset, None, batch_key=params.get("batch_key", ""))
+        _replay.rerun(params, key, subset, None, batch_key=batch_key)
         events = subset.uns[key]["events"]
         if event["verdict"] == "critical":
             hits += any((events["stage"] == event["stage"]) & (events["verdict"] == "critical"))

@@ -137,6 +137,7 @@ def soft_mode(
         "n_cell_cycle_genes": int(np.sum(cells.programmes == "cell cycle")),
         "n_planted": planting.module_size(len(course.genes)),
         "fork_lacks": lacks,
+        "samples_named": batch_key is not None,
     }
     return run.write(
         table,
