@@ -80,12 +80,12 @@ others = adata[~cells["clone"].isin(early["clone"])].copy()
 cl.tl.soft_mode(others, "stage", n_plantings=0, rng=seed)
 loading = cl.tl.event_genes(others)["loading"]
 
-# %% mystnb={"figure": {"caption": "In the other clones, the cells spread out by day 4 along an axis with monocyte genes at the top.", "name": "clones-axis"}, "image": {"alt": "Cells of days 2, 4 and 6 along one axis. Day 2 is a small tight group, and days 4 and 6 are widely spread, with Lyz2 at the top and Srgn and Gata2 at the bottom."}}
+# %% mystnb={"figure": {"caption": "In the other clones, the cells spread out by day 4 along an axis with monocyte genes at the top.", "name": "clones-axis"}, "image": {"alt": "Cells of days 2, 4 and 6 along one axis. Day 2 is a small tight group, and days 4 and 6 are widely spread, with Lyz2 at the top and Srgn at the bottom."}}
 cl.pl.soft_mode(others)
 plt.show()
 
 # %% [markdown]
-# The cells are wider, but {term}`movement` can explain that.
+# The later days are wider, but not critical.
 # With three days, and several fates that overlap, critlab finds no tipping point and no fork.
 # But it does find an axis, with *Lyz2* and other genes of monocytes at the top, and that gives us a prediction.
 # **The higher an undifferentiated cell lies, the more likely its sisters are to become monocytes.**
@@ -167,7 +167,7 @@ found, draws = auc(early), bootstrap(early)
 with_interval(found, draws)
 
 # %% [markdown]
-# The soft mode gets {n}`0.77`, with a 95% interval from {n}`0.62` to {n}`0.89`, which is clear of guessing.
+# The soft mode gets {n}`0.76`, with a 95% interval from {n}`0.59` to {n}`0.89`, which is clear of guessing.
 # So the spread along this axis is not just noise: cells that look undifferentiated already lean towards a fate.
 #
 # Is it better than its rivals?
@@ -178,8 +178,8 @@ lead = with_interval(found["soft mode"] - found, draws.rsub(draws["soft mode"], 
 lead.drop("soft mode").rename(columns={"AUC": "soft mode's lead"})
 
 # %% [markdown]
-# It clearly beats the single marker, and is within {n}`0.03` of the axis that needed labels.
-# It leads PC1 by {n}`0.12`, but that interval includes 0, so 43 clones are too few to say that it is better.
+# It clearly beats the single marker, and is within {n}`0.04` of the axis that needed labels.
+# It leads PC1 by {n}`0.11`, but that interval includes 0, so 43 clones are too few to say that it is better.
 #
 # ## How early does it work?
 
@@ -187,7 +187,7 @@ lead.drop("soft mode").rename(columns={"AUC": "soft mode's lead"})
 pd.DataFrame({day: auc(early[early["stage"] == day]) for day in ["d2", "d4"]}).round(2)
 
 # %% [markdown]
-# The success comes from day 4, when the AUC is {n}`0.83`.
+# The success comes from day 4, when the AUC is {n}`0.82`.
 # On day 2 no method does better than guessing, though with only 11 cells that says little.
 # So we have shown a lean two days ahead, at a time when other cells in the dish have already matured.
 #
@@ -243,7 +243,7 @@ print(f"Mean AUC: {np.mean(by_chance):.2f}")
 print(f"As high as the real one: {np.sum(by_chance >= found['soft mode'])} of 1000")
 
 # %% [markdown]
-# Shuffled answers give {n}`0.50` on average, and almost never reach the real AUC.
+# Shuffled answers give {n}`0.50` on average, and none reaches the real AUC.
 #
 # ```{solution-end}
 # ```
@@ -256,7 +256,7 @@ print(f"As high as the real one: {np.sum(by_chance >= found['soft mode'])} of 10
 # ```
 #
 # ```{self-check}
-# The soft mode's AUC is {n}`0.62`.
+# The soft mode's AUC is {n}`0.69`.
 # ```
 #
 # ```{solution-start} clones-neutrophils
@@ -269,8 +269,8 @@ close = early[early["to_monocyte"] | early["clone"].isin(neutrophils.index[neutr
 with_interval(auc(close), bootstrap(close))
 
 # %% [markdown]
-# The AUC falls to {n}`0.62`, and its interval includes 0.5.
-# So much of the earlier success lay in telling future monocytes from more distant fates, such as basophils.
+# The AUC falls to {n}`0.69`, and its interval only just clears 0.5.
+# So some of the earlier success lay in telling future monocytes from more distant fates, such as basophils.
 # One axis cannot describe a choice among many fates.
 #
 # ```{solution-end}
@@ -296,8 +296,8 @@ again = close.assign(**{"soft mode": logged.loc[close.index, named.index] @ name
 with_interval(auc(again), bootstrap(again)).head(1)
 
 # %% [markdown]
-# It rises to {n}`0.73`, which suggests that you should name the two fates when you know them.
-# But we chose this axis after seeing the first one fail, so it would need fresh clones to count as a test.
+# It rises to {n}`0.75`, which suggests that you should name the two fates when you know them.
+# But we chose this axis after seeing the first result, so it would need fresh clones to count as a test.
 #
 # ```{solution-end}
 # ```

@@ -120,7 +120,8 @@ cl.pl.stages(adata, "ccne", rise=True, ax=right).set_title("Default")
 plt.show()
 
 # %% [markdown]
-# Neither default {term}`detector` calls a stage, which is a sensible answer for cells with no clear path.
+# Neither default {term}`detector` calls a stage critical, which is a sensible answer for cells with no clear path.
+# The soft mode does report a fork in the last stage, but that stage collects whatever lies far out, and its two groups may be two patients.
 # The published procedure calls C4, as the paper does, but on other cells that is a coincidence; an exercise finds the cause of its three calls.
 # The paper's Fig. 3I clusters the cells on their {term}`local scores <local score>`.
 
@@ -161,8 +162,7 @@ pd.DataFrame({"SD of state": state, **verdicts})
 
 # %% [markdown]
 # The end stages have an SD of {n}`0.42 <C6>`, against {n}`0.14 <C4>` in the middle, as equation {eq}`colorectal-width` predicts.
-# Neither default is fooled.
-# The {term}`soft mode` puts the wide last stage down to {term}`movement`, because it lies further from the one before than it is wide.
+# Neither default is fooled: the {term}`soft mode` sees that the last stage is wider than those in the middle, but does not call it critical.
 #
 # The other detectors, which [the next chapter](detectors_compared.ipynb) compares, have no such check.
 # For their sake `cut_stages` marks a stage as *{term}`uneven <uneven stage>`* (hatched in this page's first figure), and they call a rise there {term}`confounded`.
@@ -190,7 +190,7 @@ print(f"false forks: {alarms['split'].sum()}")
 alarms.pivot_table("any_call", "scenario", "detector", "sum", sort=False)
 
 # %% [markdown]
-# Each detector raises one false alarm in its 100 runs, and the soft mode sees one fork that is not there.
+# In 100 runs CCNE raises one false alarm and the soft mode eight, which is on the high side; it also sees five forks that are not there.
 # Next, a module doubles its fluctuation in one stage, and we count the runs, of 20, that find it.
 # The rows marked `time` cut the cells by their true time, as if we had a clock.
 
@@ -200,8 +200,8 @@ power.pivot_table("found", ["detector", "clock"], "scenario", "sum", sort=False)
 
 # %% [markdown]
 # A doubling is too little for CCNE.
-# A widening *along* the path, as before a {term}`fold`, is mostly lost, because the pseudotime sorts the fluctuating cells into earlier and later stages: the soft mode finds it in {n}`6` runs, against {n}`20` with a clock.
-# But a widening *across* the path, as before a branching, is found in {n}`15` runs, about as often as with a clock.
+# A widening *along* the path, as before a {term}`fold`, is mostly lost, because the pseudotime sorts the fluctuating cells into earlier and later stages: the soft mode finds it in {n}`1` run, against {n}`20` with a clock.
+# But a widening *across* the path, as before a branching, is found in {n}`17` runs, about as often as with a clock.
 # So a snapshot is a good place to look for forks, and [Where is the decision on my lineage?](lineage.ipynb) finds a real one.
 #
 # ```{quiz}

@@ -84,7 +84,7 @@ pd.DataFrame(at_t2.values(), at_t2.keys())[["score", "ci_low", "verdict"]].round
 # Pooled, the two experiments look alike, and both are called critical.
 # With `batch_key`, critlab measures a width in each dish and asks whether the dishes agree.
 # The real widening keeps its call.
-# In the experiment with one odd dish, the lower end of the score's interval (`ci_low`) falls from {n}`1.37` to {n}`0.83`, which is below 1, and the call goes.
+# In the experiment with one odd dish, the lower end of the score's interval (`ci_low`) falls from {n}`1.39` to {n}`0.85`, which is below 1, and the call goes.
 #
 # `cl.pl.samples` shows why, with a dot for each dish.
 # Look at this plot before you believe any call.
@@ -140,8 +140,8 @@ percent[are_identical].rename_axis("the arms are").to_frame("said to differ, %")
 
 # %% [markdown]
 # With simulated dishes that agree, a removed or delayed tipping point is recognised in every run.
-# With uneven samples, a removed one is recognised in only {n}`73 <removed, uneven>`% of runs, and you would want more than three dishes.
-# Identical arms are said to differ in at most {n}`5 <uneven cultures>`% of runs, which is the rate that the test allows.
+# With uneven samples, a removed one is recognised in only {n}`49 <removed, uneven>`% of runs, and you would want more than three dishes.
+# Identical arms are said to differ in at most {n}`6.5 <uneven cultures>`% of runs, which is within chance of the 5% that the test allows.
 # The row without replicates is safe only because its simulated dishes agree exactly.
 #
 # ## A real experiment with two arms
@@ -156,16 +156,15 @@ blood = cl.datasets.zreika2022()
 cl.tl.compare_conditions(blood, "stage", "condition", batch_key="batch", rng=seed)
 Markdown(blood.uns["compare_conditions"]["summary"])
 
-# %% mystnb={"figure": {"caption": "Real cells in eight batches. The arms overlap in width (top), but only the cells that go on differentiating move along the axis (bottom).", "name": "designing-blood"}, "image": {"alt": "Width and mean position of eight batches at 0, 24 and 48 hours. Widths are level throughout. At 48 hours the mean of the differentiating arm rises, and that of the arm put back stays near zero."}}
+# %% mystnb={"figure": {"caption": "Real cells in eight batches. The cells that go on differentiating grow narrower (top), and only they move along the axis (bottom).", "name": "designing-blood"}, "image": {"alt": "Width and mean position of eight batches at 0, 24 and 48 hours. At 48 hours the width of the differentiating arm falls and its mean rises, and that of the arm put back stays near zero."}}
 cl.pl.compare_conditions(blood)
 plt.show()
 
 # %% [markdown]
 # Neither arm has a tipping point or a fork for the treatment to move.
-# The ratio of widths is {n}`1.26`, and its interval, {n}`0.93` to {n}`1.71`, includes 1.
-# That does not make the arms equally wide: the data rule out a doubling, but not a difference of 50%.
+# But the cells that were put back are {n}`1.46` times as wide as the others, with an interval from {n}`1.18` to {n}`1.79`.
 #
-# The treatment did do something, as the lower panel shows.
+# The lower panel shows the larger difference.
 # Cells that were put back stay near where they began, which agrees with the study's finding that they resemble undifferentiated cells.
 # `compare_conditions` tests widths alone, so always look at the means too.
 #
@@ -186,9 +185,9 @@ power.set_index("cells")[["power", "power_low"]].round(2)
 Markdown(advice)
 
 # %% [markdown]
-# If the pilot's score is the true one, 40 cells in each stage give a power of {n}`0.94 <40>`.
+# If the pilot's score is the true one, 40 cells in each stage give a power of {n}`0.90 <40>`.
 # But we tend to follow up the pilots that were lucky.
-# `power_low` supposes that the truth lies at the low end of the pilot's interval, and then 40 cells give only {n}`0.43 <40>`.
+# `power_low` supposes that the truth lies at the low end of the pilot's interval, and then 40 cells give only {n}`0.14 <40>`.
 #
 # This pilot was run without replicates, so it cannot say how much samples differ.
 # We can supply a guess: `replicate_sd=0.3` means that their widths differ by about 30%.
@@ -199,7 +198,7 @@ power.pivot_table("power", index="cells", columns="replicates").round(2)
 
 # %% [markdown]
 # Here `cells` is the number in each sample, and `replicates` the number of samples at each stage.
-# Two samples of 80 cells and eight samples of 20 cost the same sequencing, but give a power of {n}`0.67` and {n}`0.99`.
+# Two samples of 80 cells and eight samples of 20 cost the same sequencing, but give a power of {n}`0.34` and {n}`0.98`.
 # When samples differ, more samples help far more than more cells.
 #
 # ## Can the plan be trusted?
@@ -213,7 +212,7 @@ real = real.set_index(["dataset", "cells"])[["power", "rate"]]
 real.set_axis(["planned", "achieved"], axis=1).round(2)
 
 # %% [markdown]
-# PLANREAL
+# The two agree to within 0.2, as they should, since both come from the same cells.
 # Only a simulation can give wholly new cells, or more of them, so the benchmark also carries out six simulated plans, 30 times each.
 
 # %% tags=["hide-input"]
@@ -222,7 +221,8 @@ plans = plans[["power", "rate"]].set_axis(["planned", "achieved"], axis=1)
 plans.rename_axis("(cells, replicates)").round(2)
 
 # %% [markdown]
-# PLANSIM
+# New experiments often fall short of the plan, most of all with three uneven dishes: {n}`0.37 <(60, 3)>` against {n}`0.64 <(60, 3)>`.
+# A pilot's own cells share its luck, so take the plan as the least that you need.
 #
 # ```{quiz}
 # You have one control dish and one treated dish, with 5,000 cells from each. The treated cells are wider, with a tiny p-value. What have you shown?
@@ -257,7 +257,7 @@ plans.rename_axis("(cells, replicates)").round(2)
 # ```
 #
 # ```{self-check}
-# The ratio at t2 is {n}`0.66`.
+# The ratio at t2 is {n}`0.67`.
 # ```
 #
 # ```{solution-start} designing-weak
@@ -273,7 +273,7 @@ Markdown(weak.uns["compare_conditions"]["summary"])
 
 # %% [markdown]
 # The tipping point "stayed", since both arms widen at t2.
-# Yet the drug works: the ratio is {n}`0.66`, close to the true two thirds.
+# Yet the drug works: the ratio is {n}`0.67`, close to the true two thirds.
 # The outcome says at which stage the cells widen, and the ratio says how their width compares with the control's.
 #
 # ```{solution-end}
@@ -297,7 +297,7 @@ means = samples.pivot_table("position", index="batch", columns="condition")
 (means["differentiating"] - means["put back"]).round(1).to_frame("difference")
 
 # %% [markdown]
-# In all eight.
+# In all eight, though only just in the first.
 # If the medium made no difference, eight batches would agree in sign only once in 128 experiments.
 # Giving every batch both treatments makes this simple comparison possible, so do it when you can.
 #
@@ -325,8 +325,8 @@ for turn in range(50):
 pd.Series(verdicts, name="verdict").value_counts().to_frame()
 
 # %% [markdown]
-# The stage is called in {n}`27` of the 50 draws, which is fewer than the 36 or so that were planned.
-# A rehearsal runs the whole analysis, so it catches losses that the plan leaves out.
+# The stage is called in {n}`17` of the 50 draws, close to the 19 that were planned.
+# A rehearsal runs the whole analysis, so you can also see how it fails.
 # It can only try designs that are smaller than the pilot.
 #
 # ```{solution-end}

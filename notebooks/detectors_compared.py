@@ -111,7 +111,14 @@ shown = table[table["forks"]][["parted", "critical", "rand_index"]]
 shown.rename(columns={"rand_index": "Rand index"}).fillna("").rename_axis(None)
 
 # %% [markdown]
-# FORKS
+# Nine of the ten forks are found at the expected stage, six of them with a warning, and the seed changes no call.
+# The eleven courses without a fork, from the myoblasts to an embryo that lacks *Gata6*, get neither a fork nor a critical stage.
+# Where a course has a column of samples, such as the two cell lines of `stumpf2017`, the soft mode finds and uses it.
+# The miss is `treutlein2014_all`: only one fate was sampled at its last stage, so the two groups do not last.
+#
+# These figures flatter the method, since its rules were chosen on these courses.
+# Seven were kept aside for a first version, which found two of their three forks and no false one.
+# It missed `gong2017`, where the cells part three ways, and the rules were then revised with all 21 in view.
 #
 # Eight more courses were simulated by other groups (`harissa`, `calista`), or have a less clear answer.
 # The table counts, of ten runs, those with a fork and those with a critical stage.
@@ -122,7 +129,9 @@ known = known.assign(fork=known["n_forks"] > 0, critical=known["critical"].notna
 known.groupby("dataset", sort=False)[["fork", "critical"]].sum().rename_axis(None)
 
 # %% [markdown]
-# KNOWN
+# The simulated forks are found in every run, and the cascade `harissa_trees20` never forks.
+# Three events are **missed**.
+# `zreika2022` and `semrau2017` are thought to tip without forking, and `larry2020` branches into several blood types that overlap.
 #
 # ## False alarms
 #
@@ -143,8 +152,10 @@ print(f"No error in any run on {len(table) - len(erred)} of {len(table)} nulls")
 percent(erred[["Soft mode", "False split", "CCNE"]].rename(lambda name: name.replace("_", " ")))
 
 # %% [markdown]
-# The soft mode and default CCNE both aim at no more than 5% false alarms, and meet that aim, to within chance, with one exception.
-# On `waves` the soft mode **fails**, in {n}`22.5% <waves>` of runs: genes rise and fall while the cells grow far [out of step](out_of_step.ipynb), so that leaders and laggards look like two fates.
+# Both aim at no more than 5% false alarms.
+# The soft mode meets that aim on every null but `waves`, where it **fails** in {n}`29.5% <waves>` of runs: genes rise and fall while the cells grow far [out of step](out_of_step.ipynb), so that leaders and laggards look like two fates.
+# CCNE **fails** on two.
+# It does not look for a column of samples, so name your animals with `batch_key`; and it takes uneven depth in a count panel for a rise.
 #
 # Real replicates make a null that nobody designed.
 # We take 20 populations from four studies, and pretend that their plates, donors or batches are stages, in four random orders each.
@@ -195,15 +206,16 @@ soft = power[power["detector"] == "soft_mode"].set_index("course")
 percent(table.loc[soft.index].rename(lambda name: name.replace("_", " ")).rename(columns=names))
 
 # %% [markdown]
-# The soft mode finds a doubling in every run, or in {n}`57.0% <doubled smallest>` with 45 cells.
-# It also finds a tripling spread over seven stages ("gradual"), a fold among uneven replicates, and a fork among cells that are out of step.
+# The soft mode finds a doubling in nearly every run, or in {n}`67.0% <doubled smallest>` with 45 cells.
+# It also finds a tripling spread over seven stages ("gradual"), and a fork among cells that are out of step.
+# Among uneven replicates it finds a fold in only {n}`65.5% <fold in replicates>` of runs, because it must allow for having chosen the axis on those same samples.
 # In "poor sample", a doubling shares its course with one very shallow sample.
 # Default CCNE finds the tripling in {n}`91.5% <tripled>` of runs, but not a doubling, and seldom anything in a small stage.
 #
 # Published CCNE never calls the true stage alone, even where that is the smallest, which its score favours.
 #
 # Allowing for movement has a price.
-# When the mean creeps towards the fold, the soft mode finds it in only {n}`70.5% <moving fold>` of runs.
+# When the mean creeps towards the fold, the soft mode finds it in only {n}`72.5% <moving fold>` of runs.
 # In the noisy fold, where noise pushes some cells into the new state early, it **never** does: in snapshots those cells look just like cells out of step.
 #
 # ### At an equal rate of false alarms
@@ -246,7 +258,7 @@ table = planning.pivot(index="cells", columns="effect", values="rate")
 percent(table.transpose().rename(index="SD × {:g}".format, columns="{} cells".format))
 
 # %% [markdown]
-# With 30 cells a stage, even a tripling is found in only {n}`49.0%` of runs.
+# With 30 cells a stage, even a tripling is found in only {n}`73.5%` of runs.
 # A doubling needs about 120 cells, and a factor of 1.5 about 240.
 # These figures are for 60 well-expressed genes.
 # A smaller module or sparser counts need more cells, and [Designing the experiment](designing.ipynb) works out the number from a pilot of your own.
@@ -309,7 +321,7 @@ called[list(sets)].rename(columns=sets).rename_axis(index=None, columns=None)
 # %% [markdown]
 # Day 20 and E12.5 are the smallest stages of their courses, and with groups of equal size neither CCNE nor SGAE calls them.
 # Default CCNE calls nothing here: it tests genes whose mean stays put, and a real course has few of those.
-# The soft mode's one call, [day 5 of the fibroblasts](fibroblast_to_neuron.ipynb), is borderline.
+# The soft mode's one call is [day 5 of the fibroblasts](fibroblast_to_neuron.ipynb), before their fork.
 #
 # ### Back to the known forks
 #
@@ -339,7 +351,7 @@ both.rename(columns=forks).rename_axis(index=None, columns=[None, None])
 #
 # ## Takeaways
 #
-# - The soft mode finds four known forks and rarely raises a false alarm. It misses some tipping points, and cells far out of step can fool it if their genes rise and then fall.
+# - The soft mode finds nine of ten known forks and rarely raises a false alarm. It misses some tipping points, and cells far out of step can fool it if their genes rise and then fall.
 # - Compare detectors at an equal rate of false alarms. Several published scores carry a real signal once the groups are of equal size and depth.
 # - To see a doubling in a module of 60 well-expressed genes, sample about 120 cells a stage.
 #
@@ -398,7 +410,7 @@ opinions.replace("", "none")
 # ```
 #
 # ```{self-check}
-# With 20 genes, {n}`1 <20 genes>` of the five runs is called.
+# With 20 genes, {n}`4 <20 genes>` of the five runs are called.
 # ```
 #
 # ```{solution-start} detectors_compared-vary
@@ -417,7 +429,7 @@ for size in [60, 20, 10]:
 print(f"detectable, with 10 genes: {rows['detectable'].median():.1f}")
 
 # %% [markdown]
-# With 10 genes the doubling is never called, and the score is {n}`1.0 <10 genes: called>`: the direction is lost among 1,500 noisy genes.
+# With 10 genes the doubling is never called, and the score is {n}`1.1 <10 genes: called>`: the direction is lost among 1,500 noisy genes.
 # Yet `detectable` says {n}`2.0 <detectable>`, because the module that it plants has 50 genes, as the summary says.
 # If you know which genes matter, test those alone.
 #
@@ -437,12 +449,13 @@ print(f"detectable, with 10 genes: {rows['detectable'].median():.1f}")
 # ```
 
 # %%
-tested = real[real["dataset"].isin(list(forks)) & (real["verdict"] != "not tested")]
+untested = ["not tested", "too few cells"]
+tested = real[real["dataset"].isin(list(forks)) & ~real["verdict"].isin(untested)]
 is_called = tested["verdict"].eq("critical").groupby(tested["detector"])
 is_called.agg(called="sum", tested="size").loc[list(names)].rename(names)
 
 # %% [markdown]
-# Landscape DNB calls {n}`10 <L-DNB>` of the {n}`13 <L-DNB>` stages, so it could hardly have missed.
+# Landscape DNB calls {n}`10 <L-DNB>` of the {n}`12 <L-DNB>` stages, so it could hardly have missed.
 # The soft mode calls two, and both are right.
 #
 # ```{solution-end}

@@ -84,7 +84,7 @@ stages = embryo.uns["soft_mode"]["stages"]
 stages[["score", "ci_low", "ci_high", "verdict", "explanation"]].round(2)
 
 # %% [markdown]
-# The 16-cell stage is {n}`1.85 <16-cell>` times as wide as expected, with a 95% interval from {n}`1.33 <16-cell>` to {n}`2.58 <16-cell>`.
+# The 16-cell stage is {n}`1.89 <16-cell>` times as wide as expected, with a 95% interval from {n}`1.36 <16-cell>` to {n}`2.64 <16-cell>`.
 # The stages after it are *{term}`split`*, and have no score, since any mixture of two cell types is wide.
 # The 8-cell stage is "wider" along an axis of its own, which the figure does not show.
 # But the whole embryo is changing there, and *{term}`movement`* explains it: some cells are simply ahead of others.
@@ -166,7 +166,7 @@ events[["kind", "stage", "score", "parted", "explanation"]].round(1)
 
 # %% [markdown]
 # Another species and another decision give the same sequence.
-# The population is {n}`2.4 <fork>` times as wide as expected at 48 h, a day before it parts.
+# The population is {n}`2.2 <fork>` times as wide as expected at 48 h, a day before it parts.
 # A few cells at the bottom are already ahead of the rest; a group of under a tenth does not count as a population.
 #
 # This course is less tidy, and the table of events lists what else happens.
@@ -285,7 +285,9 @@ by_embryo = cl.tl.soft_mode(embryo, "stage", batch_key="embryo", copy=True)
 by_embryo.uns["soft_mode"]["stages"][["score", "ci_low", "verdict", "explanation"]].round(2)
 
 # %% [markdown]
-# EMBRYOS
+# Across embryos the fork stands, but the warning falls just short of significance.
+# So it is firm for these cells, and would need more than five embryos to be firm for mice.
+# critlab does not use this column unasked, because the youngest embryos have too few cells.
 #
 # ```{solution-end}
 # ```

@@ -55,14 +55,14 @@ cl.tl.soft_mode(course, "stage", n_plantings=0, rng=seed)
 genes = cl.tl.event_genes(course)
 genes.groupby("direction").head(4)[["loading", "stability", "correlation"]].round(2)
 
-# %% mystnb={"figure": {"caption": "The cells widen at day 5, and by day 22 have parted into neurons (above) and muscle-like cells (below). This copy's day 20 holds only muscle-like cells.", "name": "fibroblast_to_neuron-fork"}, "image": {"alt": "Cells of five days along an axis from Snap25 to Acta1. Day 5 is wider than the days before, day 20 lies at the muscle end, and day 22 has two separate groups."}}
+# %% mystnb={"figure": {"caption": "The cells widen at day 5, and by day 22 have parted into neurons (above) and muscle-like cells (below). This copy's day 20 holds only muscle-like cells.", "name": "fibroblast_to_neuron-fork"}, "image": {"alt": "Cells of five days along an axis from Acta1 to Snap25. Day 5 is wider than the days before, day 20 lies at the muscle end, and day 22 has two separate groups."}}
 cl.pl.soft_mode(course)
 plt.show()
 
 # %% [markdown]
 # It finds a {term}`fork` between neuronal genes (*Snap25*, *Stmn3*) and those of muscle (*Acta1*, *Tnni1*).
 # That is the study's own finding: a competing muscle programme is one of the main limits on the conversion.
-# At day 5, *Snap25* already takes sides (`correlation` {n}`0.52 <Snap25>`), and *Tnni1* does not.
+# At day 5, *Snap25* already takes sides (`correlation` {n}`0.50 <Snap25>`), and *Tnni1* does not.
 
 # %%
 fork = course.uns["soft_mode"]["events"].query("kind == 'fork'")

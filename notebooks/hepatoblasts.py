@@ -56,7 +56,7 @@ adata = adata[:, ~adata.var_names.str.startswith("ERCC-")].copy()
 cl.tl.soft_mode(adata, "stage", rng=seed)
 cl.tl.event_genes(adata).filter(["loading", "stability"]).head(6).round(2)
 
-# %% mystnb={"figure": {"caption": "Until E12.5 the cells move down the axis together. From E13.5, a few at first and then more go the other way, towards the genes of the bile duct.", "name": "hepatoblasts-mode"}, "image": {"alt": "Cells of seven stages along one axis. The first three stages are tight, E13.5 has a thin tail towards Cldn6 and Epcam, and the later stages are spread widely."}}
+# %% mystnb={"figure": {"caption": "Until E12.5 the cells move down the axis together. From E13.5, a few at first and then more go the other way, towards the genes of the bile duct.", "name": "hepatoblasts-mode"}, "image": {"alt": "Cells of seven stages along one axis. The first three stages are tight, E13.5 has a thin tail towards Cldn6 and Epcam, and the later stages have two groups."}}
 cl.pl.soft_mode(adata)
 plt.show()
 
@@ -71,7 +71,7 @@ has_left = position > position[stage.cat.codes < 3].max()
 has_left.groupby(stage, observed=True).agg(cells="size", on_branch="sum")
 
 # %% [markdown]
-# The branch holds {n}`3 <E13.5>` cells at E13.5, {n}`9 <E14.5>` at E14.5 and {n}`23 <E15.5>` at E15.5.
+# The branch holds {n}`3 <E13.5>` cells at E13.5, {n}`10 <E14.5>` at E14.5 and {n}`27 <E15.5>` at E15.5.
 # **This supports the CCNE paper's biology**, which is that the two fates part after E12.5.
 # But our rule cannot count any cell before E13.5, and misses those that have only just left, which the study saw from E11.5.
 # And since the cells were picked by a cell sorter, these counts do not give the branch's share of the liver.
@@ -85,15 +85,13 @@ soft = adata.uns["soft_mode"]["stages"]
 soft[["score", "ci_low", "ci_high", "verdict", "explanation"]].round(2)
 
 # %% [markdown]
-# No stage is critical.
-# E11.5, E14.5 and E15.5 are {term}`in transit`, each along its own axis.
-# The score allows for movement, so a wide stage can score below 1; the two scores of {n}`1.61 <E14.5>` are not significant once corrected for testing six stages.
-# No {term}`fork` is reported, because that needs two groups with a clear gap between them.
-# So look at the picture and the genes even when the table names no stage.
+# The soft mode reports a {term}`fork` by E14.5, but no critical stage.
+# E11.5 is wider along an axis of its own, which {term}`movement` explains.
+# E13.5 is {n}`1.64 <E13.5>` times as wide as expected along the fork's axis.
+# That may be the first cells leaving, but these values are TPM, and a change in the number of detected genes could explain it too.
 #
-# E12.5 gives no broad warning of what follows.
-# Its score is {n}`0.52 <E12.5>`, and its whole interval lies below 1, so this is no near miss for want of cells.
-# A warning in a few dozen genes could still be missed, at any stage: `soft["detectable"]`, not shown above, says that even a sixfold widening of 50 random genes often goes unseen.
+# E12.5 gives no clear warning of what follows: its score is {n}`1.32 <E12.5>`, with an interval that includes 1.
+# With 41 cells, a modest widening could have been missed.
 #
 # ## What CCNE calls
 #
@@ -179,7 +177,7 @@ plt.show()
 # ## Takeaways
 #
 # - Without markers, the soft mode finds the bile-duct branch. It is visible from E13.5, which agrees with the paper that the fates part after E12.5.
-# - Cells that leave a few at a time make a tail, and no critical stage. Plot them, and count them.
+# - Cells that leave a few at a time make a fork without a critical stage. Plot them, and count them.
 # - The published call of E12.5 is reproduced. In equal groups the peak is at E14.5.
 # - A sensitivity analysis cannot expose a bias that all its settings share.
 #

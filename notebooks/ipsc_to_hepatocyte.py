@@ -75,8 +75,8 @@ plt.show()
 adata.uns["soft_mode"]["stages"][["score", "verdict", "explanation"]].round(1)
 
 # %% [markdown]
-# HE stretches from one state to the next, and is {n}`3.5` times as wide as expected if we make no allowance for movement.
-# Movement can explain that width, so HE is {term}`in transit`.
+# HE stretches from one state to the next, and is {n}`3.2 <HE>` times as wide as expected.
+# {term}`Movement <movement>` can explain that width, so it is not critical.
 # So the liver's programme switches on just after DE, which is the step that the CCNE paper singles out.
 #
 # ## What CCNE calls

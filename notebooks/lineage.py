@@ -96,10 +96,10 @@ plt.show()
 
 # %% [markdown]
 # For most of the path there is no sign of the choice.
-# Then, at a pseudotime of about 0.7, the cells become {n}`1.5 <is critical>` times as wide as expected, and they go on widening.
-# That first rise is modest, and with other seeds critlab marks it as borderline.
+# Then, from a pseudotime of about 0.7, the cells spread out.
+# At C7, the last stage before the fork, they are {n}`2.2 <is critical>` times as wide as expected.
 
-# %% mystnb={"figure": {"caption": "The critical stage (top) lies where the path opens out. Beyond it, position on the axis (bottom) tells alpha cells, in red, from beta cells, in blue. The black cells at the tip of the beta branch are later than the end of the alpha branch, and were left out.", "name": "lineage-map"}, "image": {"alt": "Two UMAPs of a long path that ends in a broad head. The cells of C6 lie at the neck of the head, and its two far corners are red and blue."}}
+# %% mystnb={"figure": {"caption": "The critical stage (top) lies where the path opens out. Beyond it, position on the axis (bottom) tells alpha cells, in red, from beta cells, in blue. The black cells at the tip of the beta branch are later than the end of the alpha branch, and were left out.", "name": "lineage-map"}, "image": {"alt": "Two UMAPs of a long path that ends in a broad head. The cells of C7 lie across the head, and its two far corners are red and blue."}}
 fig, (top, bottom) = plt.subplots(2, figsize=(5.4, 5.6))
 sc.pl.umap(
     adata,
@@ -126,8 +126,8 @@ genes = cl.tl.event_genes(adata)
 genes[["fate", "loading", "correlation"]].head(6).round(2)
 
 # %% [markdown]
-# The hormones are among the strongest genes, but at C6 they say little about a cell's side, with correlations of {n}`0.22 <Gcg>` for *Gcg* and {n}`0.17 <Ins2>` for *Ins2*.
-# *Pdx1*, a transcription factor that beta cells need, already has {n}`0.54 <Pdx1>`.
+# The hormones are among the strongest genes, but at C7 they say less about a cell's side, with correlations of {n}`0.39 <Gcg>` for *Gcg* and {n}`0.17 <Ins2>` for *Ins2*.
+# *Pdx1*, a transcription factor that beta cells need, already has {n}`0.69 <Pdx1>`.
 # A list of markers would have sent you to the hormones; this one suggests that you stain for PDX1.
 #
 # ## Does the answer depend on the tool?
@@ -153,7 +153,7 @@ runs = {(tool, n): decision(adata, key, n) for tool, key in keys.items() for n i
 pd.concat(runs, names=["tool", "stages"]).droplevel("stage")
 
 # %% [markdown]
-# All six runs put the start of the critical stage between {n}`0.69` and {n}`0.72`.
+# All six runs put the start of the critical stage between {n}`0.71` and {n}`0.75`.
 # The two tools are not independent here, since CellRank was given Palantir's pseudotime.
 #
 # ````{admonition} If you use Slingshot
@@ -187,10 +187,10 @@ rates = pd.read_csv("../data/benchmarks/follow_up_fates.csv", index_col="course"
 rates[["count"]].rename(columns={"count": "forks reported"}).rename_axis("the truth")
 
 # %% [markdown]
-# It finds {n}`99 <fork>` of the 100 true forks, and reports one false fork in the other 300 runs.
+# It finds all {n}`100 <fork>` true forks, and reports no false fork in the other 300 runs.
 #
 # But a pseudotime is no clock, and it came from the same genes that we then examined.
-# The table below shows that C6 already holds many cells that the study labelled alpha or beta.
+# The table below shows that C6 and C7 already hold many cells that the study labelled alpha or beta.
 
 # %%
 types = pd.crosstab(adata.obs["cell_type"], adata.obs["cut_stage"])
@@ -233,7 +233,7 @@ types.loc[["Pre-endocrine", "Alpha", "Beta", "Delta", "Epsilon"], "C5":]
 # ```
 #
 # ```{self-check}
-# The second factor has a stability of {n}`0.38`.
+# The second factor has a stability of {n}`0.4`.
 # ```
 #
 # ```{solution-start} lineage-factors
@@ -254,7 +254,7 @@ factors[["fate", "loading", "stability"]].head(5).round(2)
 # ```{exercise} The other two fates
 # :label: lineage-others
 #
-# C6 also holds delta and epsilon cells, which could make it look wide.
+# The late stages also hold delta and epsilon cells, which could make them look wide.
 # Remove them, and call `decision` with 6, 8 and 10 stages.
 # Does the answer stand?
 # ```
@@ -269,8 +269,7 @@ runs = {n: decision(two_fates, keys["Palantir"], n) for n in (6, 8, 10)}
 pd.concat(runs, names=["stages"]).droplevel("stage")
 
 # %% [markdown]
-# The fork stands, and with eight stages the call comes one stage later, from {n}`0.74`.
-# So we know its place to within a stage or so.
+# It does: the critical stage again starts between {n}`0.71` and {n}`0.75`.
 #
 # ```{solution-end}
 # ```

@@ -122,9 +122,9 @@ pd.DataFrame({name: by_hand(adata) for name, adata in courses.items()}).round(1)
 
 # %% [markdown]
 # Both populations are more than twice as wide as before.
-# But the first has moved further than it has spread, and its score is $2.7 / \sqrt{1.2^2 + 5.2^2} = 0.5$.
+# But the first has moved so far that fast and slow cells could reach a width of {n}`5.3 <could reach>`, twice its own.
 # The second has hardly moved, so nothing explains its width.
-# critlab's own score differs a little from ours, because it measures widths in a way that resists outliers, and allows for the noise of counting.
+# critlab's own sum is a little stricter: it also counts each gene's move by itself, since on a bending path they can cancel along the axis.
 #
 # ```{play} out-of-step
 # ```
@@ -157,7 +157,7 @@ alarms = alarms.loc[["nearly_in_step", "out_of_step", "waves"], ["runs", "count"
 alarms.rename(columns={"count": "false alarms"})
 
 # %% [markdown]
-# Straight paths never raise a {term}`false alarm` here, but waves do so in {n}`45` of 200 runs.
+# Straight paths never raise a {term}`false alarm` here, but waves do so in {n}`59` of 200 runs.
 # Before you believe a fork, check that its two groups are not the early and the late cells of one path.
 # Real fates stay apart at later stages, while laggards catch up.
 #
@@ -256,9 +256,8 @@ for spread in [0.1, 0.3]:
 pd.Series(found).rename_axis("spread").to_frame("critical, of 10")
 
 # %% [markdown]
-# When one axis is in transit, critlab sets it aside and looks for another.
-# That finds the tipping point in {n}`8` of the 10 runs with a small spread, and in {n}`5` with the larger one.
-# So cells that are out of step can hide a tipping point, even one in other genes.
+# At each stage critlab tries two axes: the one that grew most, and the one that grew most beyond its movement.
+# The second finds the tipping point in all {n}`10` runs, with either spread.
 #
 # ```{solution-end}
 # ```

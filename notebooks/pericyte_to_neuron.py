@@ -116,12 +116,12 @@ for fold in [2, 4, 8]:
     doses[fold] = planted.uns["soft_mode"]["stages"].loc[["d7"], ["score", "verdict"]]
 pd.concat(doses, names=["fold"]).round(2)
 
-# %% mystnb={"figure": {"caption": "The positive control at its highest dose. The soft mode finds the planted widening in the 48 cells of day 7.", "name": "pericyte_to_neuron-planted"}, "image": {"alt": "Cells of six days along one axis. Day 7 is about twice as wide as the others."}}
+# %% mystnb={"figure": {"caption": "The positive control at its highest dose. The soft mode finds the planted widening in the 48 cells of day 7.", "name": "pericyte_to_neuron-planted"}, "image": {"alt": "Cells of six days along one axis. Day 7 is about three times as wide as the others."}}
 cl.pl.soft_mode(planted, "d7")
 plt.show()
 
 # %% [markdown]
-# The soft mode finds the eightfold warning, though only as borderline, and misses the weaker ones.
+# The soft mode finds the eightfold warning, and misses the weaker ones.
 # These genes already differ about fourfold from cell to cell, and a warning has to stand out from that.
 # So in cells as noisy as these, a verdict of "critical" on day 7 would mean something, while "no rise" would rule out only a very strong warning.
 # [Designing the experiment](designing.ipynb) shows how to plan for weaker ones.
@@ -243,7 +243,7 @@ if dataset == "myoblasts":
     print(f"stray cells: {position[is_stray].mean():.0f}, others: {position[~is_stray].mean():.0f}")
 
 # %% [markdown]
-# The stray cells lie well to one side, with a mean position of {n}`23` against {n}`1` for the others, but no stage is called.
+# The stray cells lie well to one side, with a mean position of {n}`19` against {n}`1` for the others, but no stage is called.
 # They are a minority, and the soft mode measures the width of the bulk.
 #
 # ```{solution-end}

@@ -108,7 +108,7 @@ adata.varm["soft_mode_loading"][last].sort_values(key=abs).tail(4).round(2).to_f
 
 # %% [markdown]
 # With no labels, the soft mode has found the two main hormones at opposite ends: insulin (*Ins2*) of beta cells, and glucagon (*Gcg*) of alpha cells.
-# It reports no {term}`fork`, since the course ends while the cells form one fan with no gap in it.
+# It sees a second population there, but no {term}`fork`, which needs clear signs that both groups have left their start.
 # But we can name the two fates, using the study's cell types, and ask when they begin to differ.
 
 # %%
@@ -121,7 +121,7 @@ cl.pl.soft_mode(adata, key="choice").set_ylabel("Position from beta to alpha")
 plt.show()
 
 # %% [markdown]
-# On this axis C3 is no wider than the stages before it, with a score of {n}`1.01 <C3>`.
+# On this axis C3 is no wider than the stages before it, with a score of {n}`0.92 <C3>`.
 # From C4 on, each stage holds cells of both fates.
 # So one snapshot gives an order of events: **cells first become endocrine, and only then differ as alpha or beta.**
 # They may have chosen earlier, in ways that this axis does not show.

@@ -38,7 +38,7 @@
 # | `report.html` | Everything below, from "Findings" to "Provenance" |
 # | `report.ipynb` | The notebook as it ran. `critlab run` reruns it on the same files, with the same settings |
 # | `stages.csv` | CCNE's table, then the soft mode's (`soft_mode_...`), then median cell quality |
-# | `cells.csv` | Every cell of the input: stage, scores, position along the axis, quality, and why it was `left_out`, if it was |
+# | `cells.csv` | Every cell of the input: stage, scores, position along the axis, fate, quality, and why it was `left_out`, if it was |
 # | `genes.csv` | Every gene: its symbol, SCTC's score, its place on the axis as in the table of genes below, and both detectors' scores at each stage. `signalling` marks the top 5% at a tipping point, and `enriched_in` names their gene sets. If CCNE calls a stage, `dark` marks the {term}`dark genes <dark gene>`, and `in_subnetwork` the signalling genes that are linked |
 # | `enrichment.csv` | Every gene set tested, at each end of the axis |
 # | `results.h5ad` | The analysed cells with all results, for scanpy. [An atlas's matrix](../book/scale.md) is left out |
@@ -143,7 +143,7 @@ report.words.details(found)
 
 # %% [markdown]
 # The page starts with the answer, and the cells that it rests on.
-# Here the {term}`soft mode` finds two populations from 24 h, and declines to call that a fork: the lower one lies where some cells already lay at 0 h.
+# Here the {term}`soft mode` finds two populations from 24 h, and declines to call that a fork: the cells were already spread along this axis at 0 h.
 # The genes below will say who they are.
 #
 # Always read the paragraph headed "Data".
@@ -228,8 +228,8 @@ show("stages")
 
 # %% [markdown]
 # {term}`CCNE` finds no set of genes whose score has risen.
-# The soft mode finds the cells {n}`1.9 <24h>` times as widely spread at 24 h as expected.
-# They form two groups and not one wide one, so the verdict is {term}`confounded`.
+# The soft mode finds the cells {n}`2.4 <24h>` times as widely spread at 24 h as expected.
+# They form two groups and not one wide one, so the verdict is only "wider", and the explanation is a second population.
 # The later stages still hold both groups, but are no wider than 24 h was, and so show no rise.
 
 # %% [markdown] tags=["report"]
@@ -313,7 +313,7 @@ report.words.provenance(found, loading | testing)
 # ```
 #
 # ```{self-check}
-# The soft mode should call t3, at about {n}`2.8` times the width expected.
+# The soft mode should call t3, at about {n}`3.2` times the width expected.
 # ```
 #
 # ```{solution-start} report-code
@@ -333,7 +333,7 @@ with tempfile.TemporaryDirectory() as folder:
 report.words.findings(simulated)
 
 # %% [markdown]
-# The soft mode finds t3, the fourth stage, and puts its widening at {n}`2.8`; the simulation used 3.
+# The soft mode finds t3, the fourth stage, and puts its widening at {n}`3.2`; the simulation used 3.
 # CCNE agrees.
 #
 # ```{solution-end}
@@ -386,8 +386,8 @@ print(len(adata) - len(muscle.adata), "cells were left out")
 report.words.findings(muscle)
 
 # %% [markdown]
-# Without those {n}`43` cells there is one population, which is spread out at 24 h only as far as its movement explains.
-# One defensible sentence: "Myoblasts were out of step at 24 h, and the culture held a second, mesenchymal population; no stage was called critical, though these data could have missed one."
+# Even without those {n}`43` cells, 24 h holds two groups, so the authors' label does not account for all of the spread.
+# One defensible sentence: "At 24 h the culture held two populations, one of them partly mesenchymal; neither a fork nor a critical stage was found, though these data could have missed one."
 #
 # ```{solution-end}
 # ```

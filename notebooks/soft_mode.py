@@ -106,7 +106,7 @@ plt.show()
 # | Two bell curves with a deep valley between them, each with a fifth of the cells or more | One skewed population, or a few strays |
 # | Genes that move together | One gene that is either on or off |
 # | Both groups in the next stage, and in the last | One odd sample, or cells that later catch up |
-# | A narrower start, without the groups | Two cell types that were always there, or one cloud cut into rings by a pseudotime |
+# | A much narrower start, without the groups | Two cell types that were always there, or one cloud cut into rings by a pseudotime |
 # | Earlier cells that lay between the groups | A newcomer, or the early and late cells of one path |
 #
 # Each fate is then searched for a fork of its own.
@@ -413,7 +413,7 @@ pd.DataFrame(rows, ["true axis", "score"]).transpose().rename_axis("spread").rou
 # ```
 #
 # ```{self-check}
-# Without a list, the score is {n}`1.5`.
+# Without a list, the score is {n}`3.9`.
 # ```
 #
 # ```{solution-start} soft_mode-judge
@@ -431,9 +431,9 @@ for label, cell_cycle in [("Without a list", True), ("With a list", own_list)]:
     print(f"{label}: {known} cycle genes known, score {row['score']:.1f}, {row['explanation']}")
 
 # %% [markdown]
-# Without a list, the burst looks like cells on their way to a new state.
-# The clue is that no cell-cycle gene was recognised, so none could be removed.
-# Naming 30 of the programme's 100 genes is enough, since the rest move with them.
+# Without a list, the dividing cells look like a second population.
+# The clue is that no cell-cycle gene was recognised.
+# Naming 30 of the programme's 100 genes is enough for the right explanation, since the rest move with them.
 #
 # ```{solution-end}
 # ```

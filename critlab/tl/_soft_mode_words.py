@@ -19,7 +19,7 @@ _LACKS = {
 _EXPLANATIONS = {
     "": "which is too little to be critical",
     "movement": "as cells on the move are when some run ahead",
-    "second population": "because it holds a second population, with no sign of a fork",
+    "second population": "because it holds a second population",
     "depth": "which sequencing depth could explain",
     "as at first": "but hardly wider than the first stage",
     "stays wide": "and the next stage is as wide, so it is no peak",

@@ -60,7 +60,7 @@ def test_every_sentence_agrees_with_the_tables(scenario, seed, effect, batch, tm
     assert re.findall(r"t\d", re.search("it calls (.*?) critical", text["details"])[1]) == ccne
     if mode:
         stage, *numbers = re.search(
-            r"At (t\d) they are (\S+) .*\((\S+) to (\S+)\)", opening
+            r"At (t\d) the cells are (\S+) .*\((\S+) to (\S+)\)", opening
         ).groups()
         row = stages.loc[stage, ["soft_mode_score", "soft_mode_ci_low", "soft_mode_ci_high"]]
         np.testing.assert_allclose(np.array(numbers, float), row.astype(float), atol=0.051)

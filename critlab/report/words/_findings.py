@@ -69,7 +69,7 @@ def _evidence(found: Analysis) -> str:
     if mode and event.verdict == "critical":
         doubt = ", a borderline call" * bool(event.borderline)
         text = (
-            f"At {event.stage} they are {event.score:.1f} times as widely spread as expected "
+            f"At {event.stage} the cells are {event.score:.1f} times as widely spread as expected "
             f"({event.ci_low:.1f} to {event.ci_high:.1f}){doubt}"
         )
     elif found.has_decision:
