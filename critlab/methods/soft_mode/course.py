@@ -8,7 +8,7 @@ import numpy as np
 
 from critlab.methods.soft_mode.axes import Axis, growing, unit
 from critlab.methods.soft_mode.cells import Cells
-from critlab.methods.soft_mode.forks import Fork, cuts_in_two, find_fork
+from critlab.methods.soft_mode.forks import Fork, cuts_in_two, find_fork, sides_of
 from critlab.methods.soft_mode.limits import LENIENT, STRICT, USUAL, Limits
 from critlab.methods.soft_mode.verdicts import Test, judge
 from critlab.methods.stages import UNTESTED
@@ -85,7 +85,7 @@ def findings(
         return Findings(tests[USUAL], unsure, [], np.full(len(cells.stage), -1))
     test = look_back(fork, min_effect, USUAL)
     event = Event(test, bool(unsure & {test.stage, fork.parted}), fork.parted)
-    return Findings(tests[USUAL], unsure, [event], np.choose(fork.side + 1, [1, -1, 0]))
+    return Findings(tests[USUAL], unsure, [event], np.choose(sides_of(fork) + 1, [1, -1, 0]))
 
 
 def rank(test: Test) -> tuple[int, float]:
@@ -119,8 +119,9 @@ def _follow_branch(cells: Cells, found: Findings, branch: int, min_effect: float
     forks = _forks(cells.only(chosen)) if len(stages) > 1 else {}
     fork, near_miss = forks.get(STRICT), forks.get(USUAL)  # each branch is one more chance to err
     if fork:
-        rows = np.flatnonzero(chosen)[fork.side != 0]
-        found.fate[rows] = 2 * len(found.events) + (fork.side[fork.side != 0] < 0)
+        side = sides_of(fork)
+        rows = np.flatnonzero(chosen)[side != 0]
+        found.fate[rows] = 2 * len(found.events) + (side[side != 0] < 0)
         test, parted = look_back(fork, min_effect, USUAL), stages[fork.parted]
         test = replace(test, stage=stages[test.stage], axis=Axis(cells, fork.axis.fits, parted))
         found.events.append(Event(test, False, parted, branch))

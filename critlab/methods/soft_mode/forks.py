@@ -26,7 +26,7 @@ FAINT = Limits(alpha=1, effect=1, valley=0.6, gain=5, share=0.02, moved=0, sprea
 class Fork:
     axis: Axis  # from one fate to the other
     parted: int  # the first stage with two groups
-    side: np.ndarray  # of each cell: 1 in the upper fate, -1 in the lower, 0 in neither
+    given_sides: np.ndarray | None = None  # if the user has named the fates
 
 
 def cuts_in_two(cells: Cells, t: int) -> list[Axis]:
@@ -59,7 +59,7 @@ def find_fork(candidates: Iterable[Axis], limits: Limits) -> Fork | None:
             parted -= 1
         is_new = has_spread(axis, t, parted, limits) and not _is_one_cloud(axis)
         if is_new and _both_moved(axis, parted, groups, limits):
-            return Fork(axis, parted, _sides(axis, parted))
+            return Fork(axis, parted)
     return None
 
 
@@ -115,9 +115,12 @@ def _shows_both(axis: Axis, t: int) -> bool:
     return any(_are_alike(groups, axis.groups(axis.found_at), FAINT) for groups in views)
 
 
-def _sides(axis: Axis, parted: int) -> np.ndarray:
-    side = np.zeros(len(axis.position), int)
-    for t in range(parted, len(axis.means)):
+def sides_of(fork: Fork) -> np.ndarray:
+    """For each cell: 1 in the upper fate, -1 in the lower, 0 in neither."""
+    if fork.given_sides is not None:
+        return fork.given_sides
+    axis, side = fork.axis, np.zeros(len(fork.axis.position), int)
+    for t in range(fork.parted, len(axis.means)):
         position, cut = axis.places(t), axis.groups(axis.found_at).centres.mean()
         if _shows_both(axis, t):
             position = _at_stage(axis, t)
