@@ -59,6 +59,12 @@ class Analysis:
         return self.result("compare_conditions") or self.result("soft_mode")
 
     @property
+    def ccne_lacks_samples(self) -> bool:
+        """Whether only the soft mode used the samples, having found their column by itself."""
+        ccne = self.result("ccne")
+        return bool(ccne) and "batch_key" in self.by_sample["params"].keys() - ccne["params"]
+
+    @property
     def event(self) -> Any:
         """The soft mode's leading event, or None."""
         mode = self.result("soft_mode")

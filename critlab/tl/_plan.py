@@ -44,7 +44,7 @@ def plan(
         Each is one number or several.
     effect
         The score to plan for, supposing that its axis is found. Left out, the pilot's own or, if
-        that has no critical stage, 2.
+        that has neither a fork nor a critical stage, 2.
     replicate_sd
         The SD of the logarithm of width between replicates. Left out, the pilot's; without
         replicates there, 0, which is hopeful.

@@ -59,7 +59,7 @@ def test_the_report_has_the_answer_and_every_file(folder, tmp_path, monkeypatch)
     assert all(
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="(.*?)"', page)
     )
-    for phrase in ["cannot be tested", "these cells only", "12 cell(s) were left out", "doi:"]:
+    for phrase in ["cannot be tested", "only with --batch", "12 cell(s) were left out", "doi:"]:
         assert phrase in page
     assert page.count("data:image/png") == len(list((out / "figures").glob("*.pdf"))) >= 3
     assert "Conditions" not in page and "embedding" not in page  # there is nothing to show

@@ -160,9 +160,8 @@ def _limits(found: Analysis) -> str:
         text += "Cells off this lineage, or past the end of its shorter branch, have no stage. "
     if column := mode["input"]["replicates"]:
         paired = ", in pairs" * bool(mode["input"]["paired"])
-        return (
-            f"{text}The p-values allow for differences between the samples in {column!r}{paired}."
-        )
+        text += f"The p-values allow for differences between the samples in {column!r}{paired}."
+        return text + " CCNE's do so only with --batch." * found.ccne_lacks_samples
     why = "No replicates were named (--batch)"
     if mode["params"].get("batch_key"):
         why = "Each stage has one sample"

@@ -62,7 +62,8 @@ def _stages(found: Analysis) -> Iterator[str]:
     if batch := params.get("batch_key"):
         paired = ", in pairs" * bool(given["paired"])
         tested = f", and stages were tested across them{paired}" * bool(given["replicates"])
-        yield f"Offsets between samples ({batch}) were removed{tested}."
+        only = " (not for CCNE)" * found.ccne_lacks_samples
+        yield f"Offsets between samples ({batch}) were removed{tested}{only}."
     if given["depth_equalised"]:
         yield "To compare stages, counts were binomially thinned to one distribution of depths."
     if found.arm:
