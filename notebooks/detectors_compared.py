@@ -95,7 +95,7 @@ def percent(table):
 # A detector must be judged on data that its authors did not make.
 # We ran the soft mode with 20 seeds on each of [21 real courses](../book/datasets.md#data-for-the-benchmark-alone).
 # Ten are known to fork.
-# The table gives the first stage with two groups, any critical stage, and the {term}`adjusted Rand index` between critlab's fates and the study's own labels, where it has clear ones.
+# The table gives the first stage with two groups, any critical stage, and the {term}`adjusted Rand index` between critlab's fates and the study's own labels, where it has clear ones; that is the lowest of the 20 seeds.
 
 # %% tags=["hide-input"]
 runs = stored("forks").fillna({"parted": "none", "critical": "none"})
@@ -111,7 +111,7 @@ shown = table[table["forks"]][["parted", "critical", "rand_index"]]
 shown.rename(columns={"rand_index": "Rand index"}).fillna("").rename_axis(None)
 
 # %% [markdown]
-# Nine of the ten forks are found at the expected stage, six of them with a warning, and the seed changes no call.
+# Nine of the ten forks are found at the expected stage, seven of them with a warning, and the seed changes no call.
 # The eleven courses without a fork, from the myoblasts to an embryo that lacks *Gata6*, get neither a fork nor a critical stage.
 # Where a course has a column of samples, such as the two cell lines of `stumpf2017`, the soft mode finds and uses it.
 # The miss is `treutlein2014_all`: only one fate was sampled at its last stage, so the two groups do not last.

@@ -323,7 +323,7 @@ stages[["score", "ci_low", "ci_high", "verdict"]].round(1)
 #
 # One file gives the verdicts, in the function `judge` at its top.
 #
-# ````{dropdown} critlab/methods/soft_mode/verdicts.py
+# ````{dropdown} soft_mode/verdicts.py
 # ```{literalinclude} ../critlab/methods/soft_mode/verdicts.py
 # ```
 # ````
