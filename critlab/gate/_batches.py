@@ -10,6 +10,7 @@ from anndata import AnnData
 
 from critlab.gate._stages import Stages, column
 
+MIN_CELLS = 15  # the fewest for which CCNE's neighbourhood, a tenth of the cells, rounds to 2
 FILE = "file"  # the column in which `read` names each cell's file
 # Columns that plainly name samples, the most telling first. Each may end in "id" or "name".
 SAMPLE_NAMES = (
@@ -19,19 +20,17 @@ SAMPLE_NAMES = (
 CELLS_PER_SAMPLE = 5  # on average, at every stage; the mean of fewer is mostly chance
 
 
-def sample_column(adata: AnnData, stages: Stages, min_cells: int) -> str | None:
+def sample_column(adata: AnnData, stages: Stages, only_files: bool = False) -> str | None:
     """A column whose name says that it holds samples, of which some stage has several."""
     has_stage = stages.codes >= 0
-    for word, name in product(SAMPLE_NAMES.split("|"), adata.obs):
-        if re.fullmatch(rf"{word}[-_. ]?(id|name)?", str(name), re.IGNORECASE):
+    usual = [f"(?i){word}[-_. ]?(id|name)?" for word in SAMPLE_NAMES.split("|")]
+    for pattern, name in product([FILE] if only_files else [FILE, *usual], adata.obs):
+        if re.fullmatch(pattern, str(name)):
             samples = pd.Series(column(adata, name).codes[has_stage])
             by_stage = samples.groupby(stages.codes[has_stage])
-            are_large = by_stage.size() >= CELLS_PER_SAMPLE * by_stage.nunique()
-            if (
-                samples.min() >= 0
-                and by_stage.nunique().max() > 1
-                and are_large[by_stage.size() >= min_cells].all()
-            ):
+            n_cells, n_samples = by_stage.size(), by_stage.nunique()
+            are_tiny = (n_cells >= MIN_CELLS) & (n_cells < CELLS_PER_SAMPLE * n_samples)
+            if samples.min() >= 0 and n_samples.max() > 1 and not are_tiny.any():
                 return str(name)
     return None
 
@@ -45,20 +44,6 @@ def pool_small(labels: pd.DataFrame, min_cells: int) -> pd.DataFrame:
     return labels.assign(
         batch=labels["batch"].mask(pooled, labels["batch"].max() + 1 + labels["stage"])
     )
-
-
-def replicate_files(adata: AnnData, stages: Stages, min_cells: int) -> tuple[str | None, list[str]]:
-    """The batch key, if some stage has several files; and a note if they cannot be used."""
-    if FILE not in adata.obs:
-        return None, []
-    cells = pd.DataFrame({"stage": stages.codes, "file": column(adata, FILE).codes})
-    sizes = cells[stages.codes >= 0].value_counts()
-    n_usable = (sizes >= min_cells).groupby("stage").sum()
-    if n_usable.max() < 2:
-        return None, []
-    if n_usable[sizes.groupby("stage").sum() >= min_cells].all():
-        return FILE, []
-    return None, [f"Files are not used as replicates: a stage has none with {min_cells} cells."]
 
 
 def labels(

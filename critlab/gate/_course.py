@@ -11,13 +11,13 @@ from scipy import sparse
 
 from critlab.errors import InputError, examples, warn
 from critlab.gate import _altered, _batches, _genes, _network, _stages
+from critlab.gate._batches import MIN_CELLS
 from critlab.gate._depth import POOR, Preparation, common_depths, poor_cells
 from critlab.gate._expression import Expression, expression
 from critlab.gate._matrix import Result
 from critlab.gate._scale import PANEL, some_rows
 from critlab.methods.rises import Replicates
 
-MIN_CELLS = 15  # the fewest for which CCNE's neighbourhood, a tenth of the cells, rounds to 2
 FEW_IN_NETWORK = 0.05  # our choice: a smaller share of the genes suggests misread names
 NEVER_ALIKE = 20  # detected genes: with fewer, two cells can have the same counts by chance
 BLOCK = 2048  # cells that are held dense at one time
@@ -207,7 +207,7 @@ def _comparable(
             notes.append(
                 "The totals do not show the cells' depth, as after SCTransform, downsampling or "
                 "rounding of TPM. Depth cannot be made equal, so a rise that comes with a change "
-                "in detected genes is confounded. Give the raw counts, if you can."
+                "in detected genes is not called critical. Give the raw counts, if you can."
             )
         return values, notes
     if values.scale == "log":
@@ -246,23 +246,19 @@ def time_course(
 
     By default cells come in an order set by their own values, and are normalised and thinned.
     With `published`, they keep their row order, and linear values only become ln(1 + x).
-    With `any_samples`, a column of samples is looked for, and small samples are pooled.
+    With `any_samples`, samples are sought under any usual name, and not only among the files.
     """
     values = expression(adata, layer=layer, scale=scale, allow_negative=True)
     stages = _stages.stages(adata, stage_key, order)
-    if published and batch_key is not None:
+    if published and batch_key:
         raise InputError("The published procedures know no batches. Leave out batch_key or method.")
-    notes: list[str] = []
     if not published and batch_key is None:
-        batch_key, notes = _batches.replicate_files(adata, stages, min_cells)
-    if any_samples and batch_key is None:
-        batch_key = _batches.sample_column(adata, stages, min_cells)
+        batch_key = _batches.sample_column(adata, stages, only_files=not any_samples)
     labels = _batches.labels(adata, stages, batch_key, condition_key)
-    if any_samples:
-        labels = _batches.pool_small(labels, min_cells)
+    labels = _batches.pool_small(labels, min_cells)
+    notes: list[str] = []
     if not published:
-        values, changes = _comparable(values, labels, stages.labels, min_cells)
-        notes += changes
+        values, notes = _comparable(values, labels, stages.labels, min_cells)
 
     use = published | (values.gene_cells > 0)
     graph = _network.network(values.var, network, species, use) if use_network else None
@@ -287,37 +283,31 @@ def time_course(
 
     ranking = ranking[values.detected[ranking] > 0]
     found = _samples(labels, ranking)
-    if (
-        prepare.counts
-        and (poor := poor_cells(prepare.counts.totals, [s.cells for s in found])).any()
-    ):
+    counts = prepare.counts
+    if counts and (poor := poor_cells(counts.totals, [s.cells for s in found])).any():
         found = _samples(labels, ranking[~poor[ranking]])
         notes.append(
             f"{poor.sum()} cell(s) have under a quarter of the depth of other samples' cells and "
             "are left out of the stage comparison, so that the rest need not be thinned to match."
         )
     samples = [sample for sample in found if len(sample.cells) >= min_cells]
-    where = "a batch of a stage" if batch_key else "a stage"
-    if len({sample.stage for sample in samples}) < (1 if published else 2):
+    if (n_stages := len({sample.stage for sample in samples})) < (1 if published else 2):
         raise InputError(
-            f"Too few stages to compare: {where} needs at least {min_cells} cells, and "
-            f"{stage_key!r} has {len({sample.stage for sample in samples})} such stage(s). "
+            f"Too few stages to compare: a stage needs at least {min_cells} cells, and "
+            f"{stage_key!r} has {n_stages} such stage(s). "
             "Merge neighbouring stages, or choose another column."
         )
+    few = sum(len(sample.cells) for sample in found if len(sample.cells) < min_cells)
+    left_out = "and are left out of the stage comparison."
     if unlabelled := adata.n_obs - len(labels):
-        notes.append(
-            f"{unlabelled} cell(s) have no label and are left out of the stage comparison."
-        )
-    if few := sum(len(sample.cells) for sample in found if len(sample.cells) < min_cells):
-        notes.append(
-            f"{few} cell(s) are in {where} with under {min_cells} cells and are left out of the "
-            "stage comparison."
-        )
+        notes.append(f"{unlabelled} cell(s) have no label {left_out}")
+    if few:
+        notes.append(f"{few} cell(s) are in a stage with under {min_cells} cells {left_out}")
     if len(genes) < FEW_IN_NETWORK * np.count_nonzero(values.gene_cells) and network is None:
         notes.append(f"Only {len(genes)} genes reached the network. Check the gene names.")
 
-    if prepare.counts:
-        totals = np.maximum(prepare.counts.totals, 1)
+    if counts:
+        totals = np.maximum(counts.totals, 1)
         depths = common_depths(totals, [sample.cells for sample in samples])
         typical = np.median(np.concatenate([depths[sample.cells] for sample in samples]))
         prepare = replace(prepare, keep=np.minimum(depths / totals, 1), factors=typical / depths)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -159,19 +159,19 @@ def match_genes(genes: Genes, targets: Iterable[object], species: str | None = N
     """Each gene's position among `targets`, or -1. The two may differ in species and kind of id."""
     targets = _names(targets)
     own = _names(genes.index if isinstance(genes, pd.DataFrame) else genes)
-    as_given = {name: i for i, name in enumerate(targets)}
-    folded = {_key(symbol): i for i, symbol in enumerate(symbols(targets))}
     translated = symbols(genes, species, to=detect_species(targets))
-    return np.array(
-        [
-            as_given.get(name, folded.get(_key(symbol), -1))
-            for name, symbol in zip(own, translated, strict=True)
-        ],
-        dtype=np.int64,
-    )
+    return _places(own, translated, targets, symbols(targets))
 
 
-def gene_list(genes: str | Genes) -> list[str]:
+def _places(names: Genes, their_symbols: Any, targets: Genes, target_symbols: Any) -> np.ndarray:
+    """By name, or else by symbol in any letter case."""
+    by_name = {name: place for place, name in enumerate(targets)}
+    by_symbol = {_key(symbol): place for place, symbol in enumerate(target_symbols)}
+    pairs = zip(names, their_symbols, strict=True)
+    return np.array([by_name.get(n, by_symbol.get(_key(s), -1)) for n, s in pairs], np.int64)
+
+
+def name_list(genes: str | Genes) -> list[str]:
     """Names without repeats, from one name, several, or a table of genes."""
     if isinstance(genes, pd.DataFrame):
         genes = genes.index
@@ -186,15 +186,13 @@ def find_genes(
     need: Literal["all", "any", "none"] = "all",
     among: str = "in the data",
 ) -> np.ndarray:
-    """Where each of `gene_list(genes)` is in `var`, by its name or else its symbol; or -1.
+    """Where each of `name_list(genes)` is in `var`, by its name or else its symbol; or -1.
 
     `need` says how many must be found, and `among` describes `var` if too few are.
     """
-    names, species = gene_list(genes), species or detect_species(var)
-    by_name = {name: place for place, name in enumerate(var.index)}
-    by_symbol = {name.casefold(): place for place, name in enumerate(symbols(var, species))}
-    pairs = zip(names, symbols(names, species), strict=True)
-    found = np.array([by_name.get(n, by_symbol.get(s.casefold(), -1)) for n, s in pairs], int)
+    names = name_list(genes)
+    species = species or detect_species(var)
+    found = _places(names, symbols(names, species), var.index, symbols(var, species))
     missing = [name for name, place in zip(names, found, strict=True) if place < 0]
     if missing and (need == "all" or need == "any" and missing == names):
         raise InputError(

@@ -13,9 +13,10 @@ import numpy as np
 
 from critlab._numeric import ratio, top_count
 from critlab.methods.cuts import is_shell
-from critlab.methods.populations import Groups
 from critlab.methods.rises import Replicates, Spreads, leaps_after, movement, width
-from critlab.methods.soft_mode.cells import components
+from critlab.methods.soft_mode.cells import components, regress_out
+from critlab.methods.soft_mode.groups import Groups
+from critlab.methods.soft_mode.limits import LENIENT
 from critlab.methods.stages import Estimate
 
 MIN_RISE = 1.1  # a shared SD that grows 1.5-fold raises each of its genes' SDs about this much
@@ -133,7 +134,13 @@ def find_modules(
     return [module(t) for t in range(1, len(stages))]
 
 
-def verdict(module: Module, stages: Sequence[np.ndarray], t: int, rng: np.random.Generator) -> str:
+def verdict(
+    module: Module,
+    stages: Sequence[np.ndarray],
+    t: int,
+    nuisance: np.ndarray,
+    rng: np.random.Generator,
+) -> str:
     """What a stage deserves whose module has risen significantly."""
     genes = module.chosen >= 0.5
     if min(np.exp(module.rise.score), module.sums.over_first(t)) < MIN_RISE or not genes.any():
@@ -141,12 +148,14 @@ def verdict(module: Module, stages: Sequence[np.ndarray], t: int, rng: np.random
     axis = components((stages[t] - stages[t].mean(axis=0)) * genes, 1, rng).sum(axis=1)
     places = [x @ axis for x in stages]
     now, after = places[t], places[min(t + 1, len(stages) - 1)]
-    if Groups.of(now).are_two or is_shell(stages[t] - stages[0].mean(axis=0), axis, rng):
+    is_technical = regress_out(now[:, None], nuisance).var() < now.var() / 2
+    is_mixed = Groups.of(now).are_two(LENIENT)
+    if is_technical or is_mixed or is_shell(stages[t] - stages[0].mean(axis=0), axis, rng):
         return "confounded"
     # A few leaders move each gene's mean too little to rule it out, but the module's clearly.
     means, spread = np.array([own.mean() for own in places]), width(now)[0]
     if movement(means, t) > STILL * spread and not leaps_after(means, spread, t):
         return "in transit"
-    moves_on = abs(after.mean() - now.mean()) > spread or Groups.of(after).has_valley
+    moves_on = abs(after.mean() - now.mean()) > spread or Groups.of(after).may_be_two
     stays = t + 1 < len(stages) and not moves_on and module.sums.is_as_wide(t + 1, t)
     return "wider" if stays else "critical"

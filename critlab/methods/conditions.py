@@ -3,13 +3,17 @@
 The axis is found in all arms together, blind to their labels, so that it favours none.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from critlab.methods.rises import Replicates
-from critlab.methods.soft_mode import course
 from critlab.methods.soft_mode.axes import Axis
+from critlab.methods.soft_mode.course import examine
+from critlab.methods.soft_mode.forks import find_fork
+from critlab.methods.soft_mode.limits import USUAL
 from critlab.methods.stages import ALPHA, Estimate
 
 
@@ -31,12 +35,12 @@ class Design:
         """The stages at which both this arm and the control were sampled."""
         return np.intersect1d(self.stage[self.arm == arm], self.stage[self.arm == 0]).tolist()
 
-    @property
+    @cached_property
     def group(self) -> np.ndarray:
         """A number for each pair of stage and arm."""
         return np.unique(np.column_stack([self.stage, self.arm]), axis=0, return_inverse=True)[1]
 
-    @property
+    @cached_property
     def replicates(self) -> Replicates:
         return Replicates.of(self.group, self.batch)
 
@@ -55,16 +59,17 @@ class Design:
             sums**2 / np.maximum([n_lasting, replicates.df - n_lasting], 1)
         )
 
-    def log_ratio(self, axis: Axis, t: int, arm: int) -> Estimate:
-        """ln(an arm's width / the control's) at stage `t`."""
-        widths, replicates = axis.widths, self.replicates
-        contrast = np.zeros(len(replicates.to_stage))
-        contrast[self.group[(self.stage == t) & (self.arm == arm)]] = 1
-        contrast[self.group[(self.stage == t) & (self.arm == 0)]] = -1
-        logs = widths.logs.mean(axis=0)
-        variance, df = replicates.error(contrast, logs, widths.variances, widths.n_cells[t])
-        df *= self.independent(logs) / replicates.df if replicates.df else 1
-        return Estimate(float(contrast @ replicates.to_stage @ logs), variance, df)
+    def log_ratios(self, axis: Axis, pairs: list[tuple[int, int]]) -> Iterator[Estimate]:
+        """ln(an arm's width / the control's), for each pair of an arm and a stage."""
+        widths, replicates, logs = axis.widths, self.replicates, axis.widths.logs[0]
+        independent_share = self.independent(logs) / replicates.df if replicates.df else 1
+        for arm, t in pairs:
+            contrast = np.zeros(len(replicates.to_stage))
+            contrast[self.group[(self.stage == t) & (self.arm == arm)]] = 1
+            contrast[self.group[(self.stage == t) & (self.arm == 0)]] = -1
+            variance, df = replicates.error(contrast, logs, widths.variances, widths.n_cells[t])
+            score = float(contrast @ replicates.to_stage @ logs)
+            yield Estimate(score, variance, df * independent_share)
 
 
 def adjusted(pvalues: np.ndarray, is_expected: np.ndarray) -> np.ndarray:
@@ -83,8 +88,12 @@ def event_of_arm(axis: Axis, design: Design, arm: int, min_effect: float) -> tup
         return None
     cells = axis.cells.only(samples[axis.cells.sample])
     own_axis = Axis(cells, axis.fits, int(np.searchsorted(stages[:-1], axis.found_at)))
-    decisions = [e for e in course.along(own_axis, min_effect).events if e.is_decision]
-    return (decisions[0].kind, stages[decisions[0].test.stage]) if decisions else None
+
+    def cuts(t: int) -> list[Axis]:
+        return [replace(own_axis, found_at=t)] if own_axis.groups(t).are_two(USUAL) else []
+
+    event = examine(cells, find_fork(cells, cuts, USUAL), lambda _: [own_axis], min_effect).decision
+    return (event.kind, stages[event.test.stage]) if event else None
 
 
 def outcome(

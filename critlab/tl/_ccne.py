@@ -18,6 +18,7 @@ from critlab.methods.stages import ALPHA, LARGEST_GROUP, depth_could_explain, ho
 from critlab.tl import _groups, _replay
 from critlab.tl._detector import Params, Run, detector
 from critlab.tl._docs import shared_docs
+from critlab.tl._soft_mode_input import depth
 
 MOST_CELLS = 400  # of a stage are tested; they give a rise to about 5%
 
@@ -106,8 +107,8 @@ def ccne(
     They depart from it for a gene with one neighbour, which scores 0 as in the paper's Eq. 4;
     the code sums across cells there. The published p-values are not corrected, so `padj`
     repeats them. By default, a rise under 1.1-fold is "wider". One in a stage with two groups is
-    "confounded", as is one that goes with a change in detected genes, where there are no counts to
-    thin (TPM).
+    "confounded". So is one that mostly follows a column of samples or the totals of a panel, or
+    that goes with a change in detected genes where there are no counts to thin (TPM).
 
     Examples
     --------
@@ -155,9 +156,9 @@ def _test_modules(run: Run, directed: np.ndarray, table: pd.DataFrame) -> _resul
     detected = [course.expression.detected[course.cells(t)] for t in course.tested]
     for t in (np.flatnonzero(padj < ALPHA) + 1).tolist():
         by_depth = course.depth_varies and depth_could_explain(np.hstack(detected[:t]), detected[t])
-        verdicts[t - 1] = (
-            "confounded" if by_depth else ccne_module.verdict(modules[t - 1], stages, t, rng)
-        )
+        nuisance = _nuisance(run, course, samples, t)
+        found = ccne_module.verdict(modules[t - 1], stages, t, nuisance, rng)
+        verdicts[t - 1] = "confounded" if by_depth else found
     table.loc[rows, ["pvalue", "padj"]] = np.column_stack([pvalues, padj])
     table.loc[rows, "verdict"] = verdicts
     table["critical"] = table["verdict"].eq("critical").to_numpy(bool)
@@ -169,6 +170,16 @@ def _test_modules(run: Run, directed: np.ndarray, table: pd.DataFrame) -> _resul
     chosen[:, course.tested[1:]] = np.transpose([module.chosen for module in modules])
     name = f"varm/{run.key}_module"
     return {name: run.gene_slots(chosen, module=chosen)[name]}
+
+
+def _nuisance(run: Run, course: gate.Course, samples: list[np.ndarray], t: int) -> np.ndarray:
+    """The cells of a stage by what could pass for a module: their depth and their samples."""
+    rows = np.isin(course.cells(), course.cells(course.tested[t]))
+    columns = [np.ones(len(rows)), np.log(depth(course, np.vstack(samples)))]
+    given = run.params["batch_key"]
+    if key := gate.sample_column(run.adata, course.stages) if given is None else given:
+        columns.append(pd.get_dummies(gate.column(run.adata, key)[course.cells()]))
+    return np.column_stack(columns)[rows]
 
 
 def _without_offsets(course: gate.Course, samples: list[np.ndarray]) -> list[np.ndarray]:

@@ -100,7 +100,7 @@ def cluster_scores(
 
     control, moved = _replay.bare(adata, key), np.arange(adata.n_obs)
     moved[cells] = np.random.default_rng(seed).permutation(cells)
-    for name in {params["stage_key"], course.batch_key} - {None}:
+    for name in filter(None, {params["stage_key"], course.batch_key}):
         control.obs[name] = control.obs[name].array[moved]
     _replay.rerun(params, key, control, network, keep_local=True)
     shuffled = _replay.local_scores(control, key, network)

@@ -533,7 +533,7 @@ def _choose_genes(run: Run) -> None:
     if run.params.get("genes") is None:
         run.course = run.course.most_variable(run.params["n_top_genes"], [run.course.cells()])
     else:
-        panel = run.params["genes"] = gate.gene_list(run.params["genes"])
+        panel = run.params["genes"] = gate.name_list(run.params["genes"])
         run.course = run.course.keep_genes(np.setdiff1d(run.course.find(panel), [-1]))
     if not 2 <= (count := len(run.course.genes)) <= MOST_GENES:
         raise InputError(

@@ -115,7 +115,7 @@ def compare_conditions(
     )
 
     pairs = [(arm, t) for arm in range(1, len(names)) for t in design.compared(arm)]
-    ratios = [design.log_ratio(test.axis, t, arm) for arm, t in pairs]
+    ratios = list(design.log_ratios(test.axis, pairs))
     table = pd.DataFrame(
         [np.exp(r.interval) for r in ratios], columns=["ratio", "ci_low", "ci_high"]
     )
@@ -184,7 +184,7 @@ def _design(run: Run, control: object) -> tuple[list[str], Design]:
 def _axis(found: Findings, stage: int | None) -> Test:
     if stage is not None:  # after a fork, a stage's axis is the fork's
         return replace(found.tests.get(stage, found.leading), stage=stage)
-    if any(event.is_decision for event in found.events):
+    if found.decision:
         return found.leading
     return max(found.tests.values(), key=lambda test: test.rise.score)
 

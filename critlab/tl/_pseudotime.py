@@ -163,7 +163,7 @@ def gene_trends(
     """
     check_count("n_bins", n_bins, 2)
     values = gate.expression(adata, layer=layer, scale=scale, allow_negative=True)
-    genes = gate.gene_list(genes)
+    genes = gate.name_list(genes)
     found = gate.find_genes(values.var, genes, need="any")
     time = pd.Series(gate.times_of(adata, time_key)).where(values.detected > 0)
     bins = pd.qcut(time, n_bins, labels=False, duplicates="drop").astype("Int64").rename("bin")

@@ -28,9 +28,7 @@ def params_of(adata: AnnData, key: str) -> Params:
 def course_of(adata: AnnData, key: str, network: Any, **changes: Any) -> gate.Course:
     """The course as that run saw it, but for `changes`. A user's network must be given again."""
     result = _results.read(adata, key, *_results.DETECTOR)
-    params = result["params"]
-    if result["kind"] == "soft_mode":  # which must not look for samples that the run did not use
-        params = {"batch_key": "", **params}
+    params = {"batch_key": "", **result["params"]}  # no samples that the run did not use
     if changes.get("use_network", True):
         _need_network(key, params, network)
     with warnings.catch_warnings(action="ignore", category=CritlabWarning):  # said the first time

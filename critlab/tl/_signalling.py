@@ -105,7 +105,7 @@ def gene_profiles(adata: AnnData, genes: Iterable[str], key: str = "ccne") -> pd
     >>> cl.tl.gene_profiles(adata, ["MEF2C", "no such gene"])["expression"].count().item()
     4
     """
-    genes, scores = gate.gene_list(genes), _results.gene_scores(adata, key)
+    genes, scores = gate.name_list(genes), _results.gene_scores(adata, key)
     # Without the network, so that genes outside it still get their expression.
     course = _replay.course_of(adata, key, None, use_network=False, min_cells=2)
     scored = gate.find_genes(

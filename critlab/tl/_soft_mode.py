@@ -9,10 +9,9 @@ from critlab._choices import Scale, Species
 from critlab._numeric import Seed
 from critlab.errors import InputError, check_count
 from critlab.methods.rises import MIN_EFFECT
-from critlab.methods.soft_mode import planting
-from critlab.methods.soft_mode.course import along, follow
+from critlab.methods.soft_mode import silence
+from critlab.methods.soft_mode.course import examine, follow
 from critlab.methods.soft_mode.fates import named_fork
-from critlab.methods.soft_mode.limits import USUAL
 from critlab.tl import _soft_mode_input as inputs
 from critlab.tl import _soft_mode_output as outputs
 from critlab.tl import _soft_mode_words as words
@@ -125,17 +124,17 @@ def soft_mode(
         if not any(np.ptp(lean[rows]) for rows in cells.at):
             raise InputError("At no stage do the cells differ in their fates. Choose two others.")
         axis, fork, lacks = named_fork(cells, lean)
-        found = along(axis, min_effect, {USUAL: fork})
+        found = examine(cells, fork, lambda _: [axis], min_effect)
 
     table, events = outputs.stage_table(run, found), outputs.event_table(run, found)
-    if n_plantings and weights is None and not any(event.is_decision for event in found.events):
+    if n_plantings and weights is None and not found.decision:
         signed = course.expression.signed
         for t in 1 + np.argsort(np.bincount(cells.stage)[1:], kind="stable")[:PLANTED_STAGES]:
-            effect = planting.detectable(cells, t, min_effect, n_plantings, signed)
+            effect = silence.detectable(cells, t, min_effect, n_plantings, signed)
             table.loc[table.index[course.tested[t]], "detectable"] = effect
     about = {
         "n_cell_cycle_genes": int(np.sum(cells.programmes == "cell cycle")),
-        "n_planted": planting.module_size(len(course.genes)),
+        "n_planted": silence.module_size(len(course.genes)),
         "fork_lacks": lacks,
         "samples_named": batch_key is not None,
     }

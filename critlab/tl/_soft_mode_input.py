@@ -1,7 +1,6 @@
 """From a checked time course to the arrays that the soft mode works on."""
 
 import tomllib
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,10 +21,9 @@ def prepare(run: Run) -> tuple[gate.Course, Cells]:
     check_count("n_splits", params["n_splits"], 2)
     if not (least := params["min_effect"]) >= 1:
         raise InputError(f"min_effect is a ratio of SDs, of 1 or more; it is {least!r}.")
-    params["covariates"], cycle = _listed(params["covariates"]) or None, params["cell_cycle"]
-    params["cell_cycle"] = (
-        bool(cycle) if isinstance(cycle, bool | np.bool_) else gate.gene_list(cycle)
-    )
+    params["covariates"] = gate.name_list(params["covariates"]) or None
+    if not isinstance(params["cell_cycle"], bool | np.bool_):
+        params["cell_cycle"] = gate.name_list(params["cell_cycle"])
 
     course = run.course.subsample(MOST_CELLS, np.random.default_rng([run.seed, 0]))
     parts = [course.cells(t) for t in course.tested]
@@ -48,24 +46,18 @@ def prepare(run: Run) -> tuple[gate.Course, Cells]:
         stage=np.repeat(range(len(parts)), list(map(len, parts))),
         sample=sample,
         batch=np.array([own.batch for own in course.samples])[sample],
-        depth=_depth(course, values),
+        depth=depth(course, values),
         fold=np.arange(len(values)) % params["n_splits"],
         programmes=programmes[~is_scored],
     )
 
 
-def _listed(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
-
-
 def fate_weights(run: Run) -> np.ndarray | None:
     """Of the fates given, or of those for which the stages were cut; their time is a covariate."""
-    params, cut = (
-        run.params,
-        (_results.stored(run.adata, run.params["stage_key"]) or {}).get("params", {}),
-    )
+    params = run.params
+    cut = (_results.stored(run.adata, params["stage_key"]) or {}).get("params", {})
     if "fates" in cut:
-        params["covariates"] = [*_listed(params["covariates"]), cut["time_key"]]
+        params["covariates"] = [*gate.name_list(params["covariates"]), cut["time_key"]]
         if params["fates"] is None:
             params |= {"fates": cut["fates"], "fate_key": cut.get("fate_key")}
     weights = gate.fate_weights(run.adata, params["fates"], params["fate_key"])
@@ -117,13 +109,13 @@ def _scaled(numbers: pd.Series, stages: np.ndarray) -> np.ndarray:
     return ((numbers - numbers.min()) / (np.ptp(numbers) or 1)).to_numpy()
 
 
-def _programmes(course: gate.Course, cell_cycle: bool | Sequence[str]) -> np.ndarray:
+def _programmes(course: gate.Course, cell_cycle: bool | list[str]) -> np.ndarray:
     """For each gene, why it is set aside; empty if it is scored."""
     names = np.full(len(course.genes), "", dtype=object)
     patterns = tomllib.loads((_tables.RESOURCES / "set_aside.toml").read_text(encoding="utf-8"))
     for name, pattern in patterns.items():
         names[course.genes.str.fullmatch(f"(?ix){pattern}")] = name
-    if not isinstance(cell_cycle, bool):
+    if isinstance(cell_cycle, list):
         found = course.find(cell_cycle, need="any")
         names[found[found >= 0]] = "cell cycle"
     elif cell_cycle and course.species:
@@ -131,7 +123,7 @@ def _programmes(course: gate.Course, cell_cycle: bool | Sequence[str]) -> np.nda
     return names
 
 
-def _depth(course: gate.Course, values: np.ndarray) -> np.ndarray:
+def depth(course: gate.Course, values: np.ndarray) -> np.ndarray:
     """What stands for each cell's depth, where that could not be made equal."""
     if course.depth_varies:
         return course.expression.detected[course.cells()]

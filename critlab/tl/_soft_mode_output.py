@@ -8,7 +8,8 @@ import pandas as pd
 from critlab import _results, gate
 from critlab.methods.soft_mode.axes import carriers, correlations
 from critlab.methods.soft_mode.cells import regress_out
-from critlab.methods.soft_mode.course import Findings, jumps
+from critlab.methods.soft_mode.course import Findings
+from critlab.methods.soft_mode.silence import jumps
 from critlab.methods.soft_mode.verdicts import Test
 from critlab.tl._detector import Run
 from critlab.tl._soft_mode_input import design
@@ -19,22 +20,14 @@ WORDS = ["verdict", "explanation"]
 
 
 def _row(test: Test) -> dict[str, Any]:
-    values = [
-        *np.exp(test.rise.interval),
-        test.rise.pvalue(),
-        test.padj,
-        test.verdict,
-        test.explanation,
-    ]
-    return dict(zip(FIGURES + WORDS, values, strict=True))
+    figures = [*np.exp(test.rise.interval), test.rise.pvalue(), test.padj]
+    return dict(zip(FIGURES + WORDS, [*figures, test.verdict, test.explanation], strict=True))
 
 
 def stage_table(run: Run, found: Findings) -> pd.DataFrame:
     """One row for each stage, also for those that were left out."""
     course, labels = run.course, pd.Index(run.course.stages.labels, name="stage")
-    rows: list[dict[str, Any]] = [{"verdict": "not tested", "explanation": "too few cells"}] * len(
-        labels
-    )
+    rows: list[dict] = [{"verdict": "not tested", "explanation": "too few cells"} for _ in labels]
     for t, stage in enumerate(course.tested):
         rows[stage] = {"verdict": "split" if t else "not tested", "explanation": ""}
         if test := found.tests.get(t):
@@ -66,11 +59,8 @@ def event_table(run: Run, found: Findings) -> pd.DataFrame:
     labels, rows, fates = [run.course.stages.labels[t] for t in run.course.tested], [], list[str]()
     for event in found.events:
         loading = pd.Series(event.test.axis.loading, run.course.genes)
-        row = {
-            "kind": event.kind,
-            "stage": labels[event.test.stage],
-            "borderline": event.borderline,
-        }
+        row: dict[str, Any] = {"kind": event.kind, "stage": labels[event.test.stage]}
+        row["borderline"] = bool(found.borderline & {event.test.stage, event.parted})
         if event.parted:
             branch = fates[event.branch] if event.branch >= 0 else ""
             fates += run.params["fates"] or [_fate_name(end, fates) for end in (loading, -loading)]
@@ -114,9 +104,7 @@ def slots(run: Run, tested: gate.Course, found: Findings, events: pd.DataFrame) 
     of_stages = [found.tests.get(t, found.leading) for t in range(1, len(course.tested))]
     of_events, n = [event.test for event in found.events], len(of_stages)
     position, along = _placed(run, tested, [*of_stages, *of_events, found.leading])
-    position = (
-        position[:, -1] - position[course.cells(course.tested[found.leading.stage]), -1].mean()
-    )
+    position -= position[course.cells(course.tested[found.leading.stage])].mean()
 
     labels = course.stages.labels
     loading, stability = np.full((2, len(course.genes), len(labels)), np.nan)
@@ -129,31 +117,29 @@ def slots(run: Run, tested: gate.Course, found: Findings, events: pd.DataFrame) 
             distance[own] = abs(places[own, stage] - np.median(places[own, stage])) / expected
 
     numbers, shown = list(map(str, events.index)), course.shown(run.adata.var_names)
-
-    def by_event(rows: list[np.ndarray]) -> pd.DataFrame:
-        columns = np.reshape(rows, (len(numbers), len(course.genes))).T[shown]
-        return pd.DataFrame(np.where(shown[:, None] >= 0, columns, 0), run.adata.var_names, numbers)
-
-    def agreement(test: Test) -> np.ndarray:
-        cells, loading = test.axis.cells, test.axis.loading
-        return correlations(cells.residuals[cells.at[test.stage]], loading) * np.sign(loading)
-
+    of_genes = np.zeros((3, len(shown), len(numbers)))
+    for number, test in enumerate(of_events):
+        axis, cells = test.axis, test.axis.cells
+        following = correlations(cells.residuals[cells.at[test.stage]], axis.loading)
+        following *= np.sign(axis.loading)
+        columns = axis.loading, carriers(axis, axis.found_at)[0], following
+        of_genes[..., number] = np.where(shown >= 0, np.array(columns)[:, shown], 0)
+    by_event = {
+        f"varm/{key}_events{kind}": pd.DataFrame(values, run.adata.var_names, numbers)
+        for kind, values in zip(["", "_stability", "_correlation"], of_genes, strict=True)
+    }
     return run.gene_slots(np.abs(loading), loading=loading, stability=stability) | {
         f"obs/{key}": distance,
         f"obs/{key}_position": position,
-        f"obs/{key}_fate": _fates(course, tested, found, events, along[:, n:-1]),
+        f"obs/{key}_fate": _fates(course, tested, found.fate, events, along[:, n:-1]),
         f"obsm/{key}": _results.by_stage(places, names, labels),
         f"obsm/{key}_events": pd.DataFrame(along[:, n:-1], names, numbers),
-        f"varm/{key}_events": by_event([test.axis.loading for test in of_events]),
-        f"varm/{key}_events_stability": by_event(
-            [carriers(t.axis, t.axis.found_at)[0] for t in of_events]
-        ),
-        f"varm/{key}_events_correlation": by_event(list(map(agreement, of_events))),
+        **by_event,
     }
 
 
 def _placed(run: Run, tested: gate.Course, tests: list[Test]) -> tuple[np.ndarray, np.ndarray]:
-    """Cells by tests: expression times loadings, and the position without sample offsets."""
+    """Expression times the last test's loadings; and cells by tests, without sample offsets."""
     course, cells = run.course, tests[0].axis.cells
     loadings = np.transpose([test.axis.loading for test in tests])
     raw, along = np.full((2, run.adata.n_obs, len(tests)), np.nan)
@@ -167,23 +153,19 @@ def _placed(run: Run, tested: gate.Course, tests: list[Test]) -> tuple[np.ndarra
     along[tested.cells()] = np.transpose([test.axis.position for test in tests])
     for mean, t in zip(cells.means - cells.means[0], course.tested, strict=True):
         along[course.cells(t)] += mean @ loadings
-    return raw, along
+    return raw[:, -1], along
 
 
 def _fates(
-    course: gate.Course,
-    tested: gate.Course,
-    found: Findings,
-    events: pd.DataFrame,
-    along: np.ndarray,
+    course: gate.Course, tested: gate.Course, known: np.ndarray, events: pd.DataFrame, along: Any
 ) -> pd.Categorical:
     """A cell that was not tested gets the fate of its stage whose mean is nearest."""
     names = events.query("kind == 'fork'")[["fate_up", "fate_down"]].to_numpy().ravel()
     fate, along = np.full(len(along), -1), along[:, : len(names) // 2]
-    fate[tested.cells()] = found.fate
+    fate[tested.cells()] = known
     for t in course.tested:
-        known, others = tested.cells(t), np.setdiff1d(course.cells(t), tested.cells(t))
-        means = pd.DataFrame(along[known]).groupby(fate[known]).mean()
+        seen, others = tested.cells(t), np.setdiff1d(course.cells(t), tested.cells(t))
+        means = pd.DataFrame(along[seen]).groupby(fate[seen]).mean()
         distances = np.linalg.norm(along[others, None] - means.to_numpy(), axis=2)
         fate[others] = means.index[distances.argmin(axis=1)]
     return pd.Categorical.from_codes(fate, names)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from critlab import _results
-from critlab.methods.soft_mode.planting import EFFECTS
+from critlab.methods.soft_mode.silence import EFFECTS
 from critlab.tl._detector import Run
 
 _LACKS = {
@@ -84,4 +84,5 @@ def _power(detectable: pd.Series, n_planted: int) -> Iterator[str]:
     if len(seen):
         yield f"A {seen.max():g}-fold {planted} was reliably found at {', '.join(seen.index)}."
     if len(blind):
-        yield f"Even a {EFFECTS[-1]}-fold {planted} was often missed at {', '.join(blind)}."
+        where = ", ".join(blind)
+        yield f"Even a {EFFECTS[-1]}-fold {planted} was often missed or explained away at {where}."

@@ -1,6 +1,6 @@
 """Conditions, named fates and planning: how often each gives the right answer.
 
-`python tests/benchmarks/follow_up.py [conditions] [fates] [plans] [subsets]` rewrites
+`python tests/benchmarks/follow_up.py [conditions] [fates] [plans] [subsets] [planted]` rewrites
 data/benchmarks/follow_up_*.csv, in about a quarter of an hour on two cores.
 """
 
@@ -172,6 +172,54 @@ def subsets(name):
     return rows
 
 
+NO_EVENT = ["kouno2013", "hayashi2018", "schrode2014_ko", "chu2016_tf", "stumpf2017", "a549_dex"]
+NO_EVENT += ["camp2017", "treutlein2014", "shalek2014_lps", "packer2019_adl", "myoblasts"]
+
+
+def with_a_module(adata, genes, sds, scale, rng):
+    """Multiply these genes by a random activity of each cell, and half of them inversely."""
+    values = adata.to_df().to_numpy(float, copy=True)
+    change, old = np.outer(rng.normal(0, sds), np.resize([1, -1], len(genes))), values[:, genes]
+    if values.min() < 0:
+        values[:, genes] += change
+    elif scale == "log":
+        values[:, genes] = np.log1p(np.expm1(old) * np.exp(change))
+    elif (values % 1).any():
+        values[:, genes] *= np.exp(change)
+    else:
+        values[:, genes] = np.floor(old * np.exp(change) + rng.random(old.shape))
+    adata.X = values
+    return adata
+
+
+def planted(name):
+    """`detectable` in a subset of a real course, against whole runs on other subsets.
+
+    Those get a module of that effect, or of the largest that is tried, before any processing.
+    """
+    adata, rng = fork_courses.load(name), np.random.default_rng(FIRST_SEED)
+
+    def subset():
+        shuffled = adata.obs.sample(frac=1, random_state=rng)
+        return adata[shuffled.groupby("stage", observed=True).head(60).index].copy()
+
+    with warnings.catch_warnings(action="ignore", category=CritlabWarning):
+        cl.tl.soft_mode(pilot := subset(), "stage")
+        result, scored = pilot.uns["soft_mode"], np.flatnonzero(pilot.var["soft_mode_scored"])
+        effects, scale = result["stages"]["detectable"].dropna(), result["params"]["scale"]
+        rows = []
+        for stage, effect in effects.iloc[[0, -1]].items():
+            hits = []
+            for _ in range(20):
+                part, genes = subset(), rng.choice(scored, result["input"]["n_planted"], False)
+                sds = REST * np.where(part.obs["stage"] == stage, min(effect, 6), 1)
+                part = with_a_module(part, genes, sds, scale, rng)
+                cl.tl.soft_mode(part, "stage", n_plantings=0, scale=scale)
+                hits.append(part.uns["soft_mode"]["stages"].loc[stage, "critical"])
+            rows.append({"dataset": name, "stage": stage, "detectable": effect} | rate(hits))
+    return rows
+
+
 def one_run(task):
     part, name, seed = task
     with warnings.catch_warnings(action="ignore", category=CritlabWarning):
@@ -192,6 +240,7 @@ if __name__ == "__main__":
             "fates": lambda: measured(fates, FATES, seeds[:100], pool.map),
             "plans": lambda: measured(plans, PLANS, seeds[:30], pool.map),
             "subsets": lambda: sum(pool.map(subsets, SUBSETS), []),
+            "planted": lambda: sum(pool.map(planted, NO_EVENT), []),
         }
         for name in sys.argv[1:] or parts:
             table, path = pd.DataFrame(parts[name]()), FOLDER / f"follow_up_{name}.csv"

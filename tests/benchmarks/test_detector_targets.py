@@ -11,7 +11,7 @@ from detector_courses import NULLS
 import critlab as cl
 
 # The stored benchmark shows these misses, and the book reports them.
-MISSED = {"soft_mode": ["waves"], "ccne": ["uneven_animals", "panel_depth"]}
+MISSED = {"soft_mode": ["waves"], "ccne": []}
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from sklearn.mixture import GaussianMixture
 from critlab.methods.rises import Replicates, Spreads, width
 from critlab.methods.soft_mode.axes import growing
 from critlab.methods.soft_mode.cells import Cells, components, regress_out
-from critlab.methods.soft_mode.course import jumps
 from critlab.methods.soft_mode.groups import Groups
 from critlab.methods.soft_mode.limits import USUAL
+from critlab.methods.soft_mode.silence import jumps
 from critlab.methods.soft_mode.verdicts import judge
 
 

@@ -4,6 +4,7 @@ With more genes than cells, the cells that chose an axis are wide along it by lu
 are dealt into folds, and each is placed along the axis that the other folds found.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -66,6 +67,9 @@ class Axis:
         # Cells that both choose and measure err together, which up to doubles the variance.
         variances[np.unique(cells.sample[cells.at[self.found_at]])] *= 2
         return Spreads(np.log(widths)[None], variances, np.bincount(cells.stage), cells.replicates)
+
+
+Axes = Callable[[int], list[Axis]]  # those to try at a stage
 
 
 def unit(v: np.ndarray) -> np.ndarray:

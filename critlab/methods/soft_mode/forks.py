@@ -4,13 +4,12 @@ At a fork, two groups appear and last, and the earlier cells lay between them.
 Those cells are measured along the axis between the groups, as in SCUBA (Marco et al. 2014).
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from critlab.methods.soft_mode.axes import Axis, between, own_variance, place, unit
+from critlab.methods.soft_mode.axes import Axes, Axis, between, own_variance, place, unit
 from critlab.methods.soft_mode.cells import N_COMPONENTS, Cells, components
 from critlab.methods.soft_mode.groups import Groups, best_cut
 from critlab.methods.soft_mode.limits import LENIENT, Limits
@@ -18,8 +17,7 @@ from critlab.methods.soft_mode.limits import LENIENT, Limits
 EMPTY = 0.02  # so deep a valley has no cells on their way from one group to the other
 BELL = 0.03  # the most that two bell curves gain, for each cell, on what is nearly one
 N_CUTS = 4  # of a stage's principal components are cut in two
-# Once the groups are known, this will do to see them again. Doublets make up less than that share.
-FAINT = Limits(alpha=1, effect=1, valley=0.6, gain=5, share=0.02, moved=0, spread=0)
+DOUBLETS = 0.02  # make up less than this share of the cells
 
 
 @dataclass(frozen=True)
@@ -39,23 +37,23 @@ def cuts_in_two(cells: Cells, t: int) -> list[Axis]:
         fits, position = _refit(cells, t, x @ start)
         # One gene that is either on or off makes two groups too, so genes must move together.
         is_shared = own_variance(x, unit(fits.mean(axis=0))) < position.var() / 2
-        if is_shared and (groups := Groups.of(position)).are_two(FAINT):
+        if is_shared and (groups := Groups.of(position)).may_be_two:
             found[groups.gain] = Axis.pointing_onwards(cells, fits, t)
     return [found[gain] for gain in sorted(found, reverse=True)]
 
 
-def find_fork(candidates: Iterable[Axis], limits: Limits) -> Fork | None:
-    """The first of these axes along which one population became two."""
-    for axis in candidates:
-        t, last = axis.found_at, len(axis.means) - 1
+def find_fork(cells: Cells, cuts: Axes, limits: Limits) -> Fork | None:
+    """The first axis along which one population became two."""
+    last = len(cells.at) - 1
+    for axis in (axis for t in range(1, len(cells.at)) for axis in cuts(t)):
+        t = parted = axis.found_at
         groups = axis.groups(t)
         if not groups.are_two(limits) or groups.share < limits.share:
             continue
         lasts = _shows_both(axis, min(t + 1, last)) and _shows_both(axis, last)
         if not lasts or _shows_both(axis, 0):
             continue
-        parted = t
-        while parted > 1 and _are_alike(axis.groups(parted - 1), groups, limits):
+        while (earlier := axis.groups(parted - 1)).are_two(limits) and _are_alike(earlier, groups):
             parted -= 1
         is_new = has_spread(axis, t, parted, limits) and not _is_one_cloud(axis)
         if is_new and _both_moved(axis, parted, groups, limits):
@@ -99,8 +97,8 @@ def _refit(cells: Cells, t: int, position: np.ndarray) -> tuple[np.ndarray, np.n
     return fits, place(cells, rows, fits)
 
 
-def _are_alike(groups: Groups, known: Groups, limits: Limits) -> bool:
-    return groups.are_two(limits) and groups.share > FAINT.share and groups.gap > known.gap / 2
+def _are_alike(groups: Groups, known: Groups) -> bool:
+    return groups.may_be_two and groups.share > DOUBLETS and groups.gap > known.gap / 2
 
 
 def _at_stage(axis: Axis, t: int) -> np.ndarray:
@@ -112,7 +110,7 @@ def _at_stage(axis: Axis, t: int) -> np.ndarray:
 
 def _shows_both(axis: Axis, t: int) -> bool:
     views = axis.groups(t), Groups.of(_at_stage(axis, t))
-    return any(_are_alike(groups, axis.groups(axis.found_at), FAINT) for groups in views)
+    return any(_are_alike(groups, axis.groups(axis.found_at)) for groups in views)
 
 
 def sides_of(fork: Fork) -> np.ndarray:

@@ -46,6 +46,11 @@ class Groups:
     def are_two(self, limits: Limits) -> bool:
         return self.valley < limits.valley and self.gain > limits.gain
 
+    @property
+    def may_be_two(self) -> bool:
+        """Too faint to announce two groups, but enough to see known ones again."""
+        return self.valley < 0.6 and self.gain > 5
+
 
 def best_cut(x: np.ndarray) -> float:
     """The cut in two that explains most variance, as in k-means."""

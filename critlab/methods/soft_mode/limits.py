@@ -1,12 +1,11 @@
 """Where the lines are drawn. A verdict that changes between the three sets is borderline."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from critlab.methods.stages import ALPHA
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
     alpha: float  # the chance of a false alarm in the whole course
     effect: float  # a factor on `min_effect`
     valley: float  # the density between two groups must fall to this share of the lower peak
@@ -16,10 +15,6 @@ class Limits:
     spread: float  # the two fates together must be this many times as wide as the earlier cells
 
 
-USUAL = Limits(alpha=ALPHA, effect=1, valley=0.3, gain=10, share=0.2, moved=0.15, spread=1.5)
-LENIENT = Limits(
-    alpha=ALPHA * 4, effect=0.95, valley=0.4, gain=7, share=0.15, moved=0.1, spread=1.25
-)
-STRICT = Limits(
-    alpha=ALPHA / 4, effect=1.05, valley=0.2, gain=14, share=0.25, moved=0.2, spread=1.75
-)
+LENIENT = Limits(ALPHA * 4, effect=0.95, valley=0.4, gain=7, share=0.15, moved=0.1, spread=1.25)
+USUAL = Limits(ALPHA, effect=1, valley=0.3, gain=10, share=0.2, moved=0.15, spread=1.5)
+STRICT = Limits(ALPHA / 4, effect=1.05, valley=0.2, gain=14, share=0.25, moved=0.2, spread=1.75)
