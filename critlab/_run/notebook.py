@@ -72,7 +72,8 @@ def execute(
         in_full = f"{error.ename}: {error.evalue} (cell {error.exec_count})"
         raise InputError(error.evalue if error.ename == "InputError" else in_full) from error
     finally:  # papermill stops its kernel, unless it is interrupted while starting or stopping it
-        for kernel in (kernels := set(psutil.Process().children(recursive=True)) - others):
+        kernels = set(psutil.Process().children(recursive=True)) - others
+        for kernel in kernels:
             with suppress(psutil.NoSuchProcess):
                 kernel.kill()
         psutil.wait_procs(kernels, timeout=5)

@@ -142,8 +142,7 @@ def _as_text(value: object) -> object:
 
 def write_csv(table: pd.DataFrame, path: Path, *, index: bool = True) -> None:
     """Write a table whose text a spreadsheet cannot take for a formula."""
-    safe = table.rename(index=_as_text, columns=_as_text)
-    safe.index.names = [_as_text(name) for name in safe.index.names]
+    safe = table.rename(index=_as_text, columns=_as_text).rename_axis(index=_as_text)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].astype(object).map(_as_text)
     safe.to_csv(path, index=index, encoding="utf-8")

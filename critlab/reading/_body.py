@@ -13,8 +13,8 @@ from critlab.errors import InputError, examples
 from critlab.reading import _names, _numbers
 from critlab.reading._grid import Grid, padded
 from critlab.reading._sources import as_text
+from critlab.reading._storage import compact, stacked
 
-DENSE_UP_TO = 10_000_000  # values; a plain array is handier, and this many take 80 MB
 EXACT_DIGITS = 15  # pandas' fast way to read a number is exact up to so many
 NO_MARK = "\a"  # as the decimal mark, it makes pandas leave 1.234 and 1,234 as text
 BYTES_PER_VALUE, BYTES_PER_ROW = 20, 300
@@ -75,12 +75,13 @@ class Body:
             exact = {"float_precision": "round_trip"}
             numbers = exact if self.decimal == "." else {"decimal": NO_MARK}
         named, width = grid.columns[self.is_text].tolist(), grid.width + 1
-        unnamed, blocks, texts, odd = np.setdiff1d(range(width), grid.columns), [], [], []
+        unnamed = np.setdiff1d(range(width), grid.columns)
+        blocks, texts, odd = [], [], []
         for chunk in self.source.chunks(grid.skip, width, named, **numbers):
             values = self._values(chunk[self.columns])
             odd.append(np.isnan(values).any(axis=1) | (chunk[unnamed] != "").any(axis=1))
             texts.append(chunk[named].map(as_text).to_numpy(object))
-            blocks.append(_compact(values))
+            blocks.append(compact(values))
             self.options.held += BYTES_PER_VALUE * np.count_nonzero(values)
             self.options.held += BYTES_PER_ROW * len(chunk) + sum(map(len, texts[-1].flat))
         return blocks, np.vstack(texts), np.concatenate(odd)
@@ -112,7 +113,8 @@ class Body:
                 raise self._unnamed(label)
             is_stub = is_short and not is_named[i] and re.fullmatch(r"\w[\w.|-]*", label)
             if not any(text[1:]) and not is_stub:
-                is_data[i], remarks = False, remarks + [label] * bool(label)
+                is_data[i] = False
+                remarks.append(label)
             elif is_named[i] or self._is_labels(label, text[~self.is_text]):
                 is_data[i] = False
                 self.text_rows.append(text)
@@ -123,7 +125,7 @@ class Body:
                 )
             else:
                 self._check_numbers(label, entries)
-        if remarks:
+        if remarks := list(filter(None, remarks)):
             self.options.warn(f"{self.name}: left out rows with no values: {examples(remarks)}.")
         return is_data
 
@@ -151,36 +153,11 @@ class Body:
                 )
 
     def matrix(self, chosen: np.ndarray, turn: bool) -> np.ndarray | sparse.csr_matrix:
-        """These columns of values, as rows if `turn`. A large matrix is sparse to save room."""
+        """These columns of values, as rows if `turn`."""
         ends = np.cumsum([block.shape[0] for block in self.blocks])
         pairs = zip(self.blocks, np.split(self.is_data, ends[:-1]), strict=True)
         blocks = [b if kept.all() and chosen.all() else b[kept][:, chosen] for b, kept in pairs]
-        is_small = len(self.is_data) * chosen.sum() <= DENSE_UP_TO
-        dtype = float if is_small else np.result_type(np.float32, *{b.dtype for b in blocks})
-        if is_small or np.mean([sparse.issparse(block) for block in blocks]) < 0.5:
-            whole = np.vstack([dense(block) for block in blocks], dtype=dtype)
-            return whole.T if turn else whole
-        whole = sparse.vstack(list(map(sparse.csr_array, blocks)), "csr")
-        whole = sparse.csr_matrix(whole.T if turn else whole)
-        whole.data = whole.data.astype(dtype, copy=False)
-        return whole
-
-
-def dense(block: Any) -> np.ndarray:
-    return block.toarray() if sparse.issparse(block) else block
-
-
-def _compact(values: np.ndarray) -> np.ndarray | sparse.csr_array:
-    """The values in as little room as holds them exactly."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        narrowed = (values.astype(dtype) for dtype in (np.uint16, np.float32, np.float64))
-        narrow = next(n for n in narrowed if np.array_equal(n, values, n.dtype.kind == "f"))
-    # Several times faster than SciPy's own way from a dense array.
-    places, width = np.flatnonzero((flat := narrow.ravel()) != 0).astype(np.int32), narrow.shape[1]
-    if len(places) > flat.size / 2:
-        return narrow
-    starts = np.searchsorted(places, np.arange(len(narrow) + 1) * width).astype(np.int32)
-    return sparse.csr_array((flat[places], places % width, starts), narrow.shape)
+        return stacked(blocks, turn)
 
 
 def _mostly_words(text: np.ndarray) -> np.ndarray:

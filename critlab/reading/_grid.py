@@ -44,12 +44,8 @@ class Grid:
         numbers, rows = text_table(source, most)
         if min(rows.shape) < 2:
             raise InputError(f"{name} holds no table: it needs a header, and rows below it.")
-        if source.separator == " " and (n := np.argmin(rows[:, 0] == "#")):
-            # numpy.savetxt sets "# " before the header. Above another header, it is a remark.
-            kinds = {tuple(is_number(e) or e in MISSING for e in row) for row in rows[n : n + 2]}
-            has_header = len(kinds) > 1  # the first row below is of another kind than the second
-            rows[n - 1] = np.append(rows[n - 1, 1:], "")
-            rows[: n if has_header else n - 1, 1:] = ""
+        if source.separator == " ":
+            _clear_hashes(rows)
         if start := _header_row(rows[:HEAD_ROWS]):
             title = examples(" ".join(filter(None, row))[:60] for row in rows[:start])
             source.options.notes.append(f"Skipped {title} above the header.")
@@ -71,6 +67,23 @@ class Grid:
         """Name the columns of a file whose first row holds values."""
         self.rows, self.header = np.vstack([self.header, self.rows]), np.array(header, object)
         self.skip -= 1
+
+    def drop_header(self) -> np.ndarray:
+        """Take the next row as the header, and return the old one."""
+        old, self.header, self.rows = self.header, self.rows[0], self.rows[1:]
+        self.skip += 1
+        return old
+
+
+def _clear_hashes(rows: np.ndarray) -> None:
+    """Rows that start with "# " are remarks, but numpy.savetxt writes its header so too."""
+    if not (n_marked := np.argmin(rows[:, 0] == "#")):
+        return
+    below = rows[n_marked : n_marked + 2]
+    places_of_numbers = {tuple(is_number(e) or e in MISSING for e in row) for row in below}
+    n_remarks = n_marked if len(places_of_numbers) > 1 else n_marked - 1  # is a header below?
+    rows[n_marked - 1] = np.append(rows[n_marked - 1, 1:], "")
+    rows[:n_remarks, 1:] = ""
 
 
 def _header_row(rows: np.ndarray) -> int:

@@ -26,7 +26,8 @@ def read_several(
         held = options.held
         part = parts[label] = read_one(files[label], options)
         options.held = held + 2 * part.__sizeof__()  # stacking makes a copy
-        if part is not (first := next(iter(parts.values()))) and part.var.equals(first.var):
+        first = next(iter(parts.values()))
+        if part is not first and part.var.equals(first.var):
             # A file to each cell would otherwise hold the genes' names a thousand times.
             options.held -= 2 * part.var.__sizeof__()
             part.var = first.var.copy(deep=False)
@@ -50,12 +51,12 @@ def _matrices(part: AnnData) -> dict[str, Any]:
 def _match_scales(parts: dict[str, AnnData], options: Options) -> None:
     """Leave out each matrix whose scale differs between the files; refuse if none is left."""
     if len(named := options.measures.values()) == len(parts) and UNNAMED not in named:
-        return gate.check_same_scale(
-            dict(zip(parts, map(gate.Scale, named), strict=True)), "The files"
-        )
+        declared = dict(zip(parts, map(gate.Scale, named), strict=True))
+        return gate.check_same_scale(declared, "The files")
     found = {label: _matrices(part) for label, part in parts.items()}
     every = set().union(*found.values())
-    if partial := every - (common := every.intersection(*found.values())):
+    common = every.intersection(*found.values())
+    if partial := every - common:
         options.warn(f"Left out {examples(sorted(partial))}, which only some of the files have.")
     for name in sorted(common, key=lambda name: (name == "X", name)):
         scales = {label: gate.scale_of(matrices[name]) for label, matrices in found.items()}
@@ -66,7 +67,8 @@ def _match_scales(parts: dict[str, AnnData], options: Options) -> None:
                 raise
             options.warn(f"Left out {name}, whose scale differs. {error}")
             for part in parts.values():
-                part.layers.pop(name) if name in part.layers else setattr(part, name, None)
+                if part.layers.pop(name, None) is None:  # then it is X or raw
+                    setattr(part, name, None)
         else:
             if name == "X" and len({scale.kind for scale in scales.values() if scale}) > 1:
                 options.warn(f"The files were not normalised alike ({gate.list_scales(scales)}).")

@@ -50,11 +50,8 @@ class CellTable:
             )
         rows = text[key].isin(cells) & ~self.text.duplicated()
         listed = pd.Index(text[key][rows])
-        if len(
-            repeated := adata.obs_names[
-                cells.duplicated() | cells.isin(listed[listed.duplicated()])
-            ]
-        ):
+        if (is_repeated := cells.duplicated() | cells.isin(listed[listed.duplicated()])).any():
+            repeated = adata.obs_names[is_repeated]
             raise InputError(
                 f"Cells cannot be matched by name, because {examples(repeated)} occur more than "
                 "once. Make the names unique, for example by adding the sample to each."

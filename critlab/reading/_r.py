@@ -21,18 +21,17 @@ def read_r(path: Path, options: Options) -> AnnData:
     objects = r_objects(path, options)
     choose("sheet", options.sheet, [*objects, None])
     wanted = [options.sheet] if options.sheet else objects
-    kinds = ([name for name in wanted if fits(objects[name])] for fits in _READERS)
-    if len(found := next(filter(None, kinds), [])) != 1:
+    kinds = {name: kind for name in wanted if (kind := _kind(objects[name]))}
+    best = min(kinds.values(), key=list(_READERS).index, default="")
+    if len(found := [name for name, kind in kinds.items() if kind == best]) != 1:
         cure = "Choose one with sheet= (--sheet)" if found else "Save one of those with saveRDS()"
         raise InputError(
             f"{path.name} does not hold one Seurat object (version 3 to 5), SingleCellExperiment, "
             f"or matrix of named genes and cells; it has {examples(found or objects)}. {cure}."
         )
-    chosen = objects.pop(found[0])
-    read = next(read for fits, read in _READERS.items() if fits(chosen))
-    adata = read(chosen, path, options)
+    adata = _READERS[best](objects.pop(found[0]), path, options)
     frames = [table for table in objects.values() if isinstance(table, pd.DataFrame)]
-    for table in (cell_table(frame, options) for frame in frames if read is _matrix):
+    for table in (cell_table(frame, options) for frame in frames if _READERS[best] is _matrix):
         if adata.obs_names.isin(table.entries()).any():
             table.join(adata, options)
     return adata
@@ -122,17 +121,17 @@ def _matrix(found: Any, path: Path, options: Options) -> AnnData:
     return AnnData(_by_cell(found, path), obs, var)
 
 
-def _is_frame_of_numbers(found: Any) -> bool:
-    if not (isinstance(found, pd.DataFrame) and names(found.index) and found.size):
-        return False
-    is_number = [dtype.kind in "if" for dtype in found.dtypes]
-    return all(is_number) and not annotations_among(found.columns.to_numpy()).any()
+def _kind(found: Any) -> str | None:
+    """A key of `_READERS`, if the object holds expression."""
+    if hasattr(found, "assays") and hasattr(found, "meta.data"):
+        return "Seurat"
+    if hasattr(found, "assays") and hasattr(found, "colData"):
+        return "SCE"
+    if isinstance(found, pd.DataFrame) and names(found.index) and found.size:
+        are_numbers = all(dtype.kind in "if" for dtype in found.dtypes)
+        return "frame" if are_numbers and not annotations_among(found.columns).any() else None
+    return "matrix" if isinstance(found, Matrix) and found.index and found.columns else None
 
 
-# How to tell each kind of object, and how to read it. The first kind that a file holds is read.
-_READERS = {
-    (lambda found: hasattr(found, "assays") and hasattr(found, "meta.data")): _seurat,
-    (lambda found: hasattr(found, "assays") and hasattr(found, "colData")): _single_cell_experiment,
-    (lambda found: isinstance(found, Matrix) and found.index and found.columns): _matrix,
-    _is_frame_of_numbers: _matrix,
-}
+# The first kind that a file holds is read.
+_READERS = {"Seurat": _seurat, "SCE": _single_cell_experiment, "matrix": _matrix, "frame": _matrix}

@@ -12,11 +12,12 @@ from anndata import AnnData
 from critlab.errors import InputError, examples
 from critlab.gate import short_dates
 from critlab.reading import _measures, _names, _numbers
-from critlab.reading._body import Body, dense
+from critlab.reading._body import Body
 from critlab.reading._grid import Grid
 from critlab.reading._names import SOME_GENES
 from critlab.reading._options import Options
 from critlab.reading._sources import Source
+from critlab.reading._storage import dense
 
 # These are our judgement, and hold for the files in the tests.
 CLEARLY_MORE = 3  # times as many known genes must be on one side of the table as on the other
@@ -29,18 +30,14 @@ Notes = dict[str, np.ndarray]  # the annotations of the rows or of the columns, 
 
 def read_table(source: Source) -> AnnData:
     path, options, grid = source.path, source.options, Grid(source)
+    above = []
     if _names.is_heading(grid.rows[0, 0]) and len(set(grid.header)) < len(set(grid.rows[0])):
-        stages, grid.header = grid.header, grid.rows[0]  # they stand above the cells' names
-        grid.skip, grid.rows, above = grid.skip + 1, grid.rows[1:], [stages]
-    else:
-        above = []
-        if headings := _measures.missing_header(path, grid.header, grid.rows[0]):
-            grid.add_header(headings)
+        above = [grid.drop_header()]  # stages that stand above the cells' names
+    elif headings := _measures.missing_header(path, grid.header, grid.rows[0]):
+        grid.add_header(headings)
     body = Body(grid)
-    header, of_rows = (
-        grid.header[~body.is_text],
-        notes(grid.header[body.is_text], body.text_columns),
-    )
+    header = grid.header[~body.is_text]
+    of_rows = notes(grid.header[body.is_text], body.text_columns)
     _check_header(path, grid.header[0], header, of_rows)
 
     in_rows = genes_in(path, header, of_rows, options) == "rows"

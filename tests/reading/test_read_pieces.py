@@ -9,7 +9,7 @@ from scipy import sparse
 
 import critlab as cl
 from critlab.errors import InputError
-from critlab.reading import _body, _open, _sources
+from critlab.reading import _open, _sources, _storage
 
 RNG = np.random.default_rng(0)
 COUNTS = pd.DataFrame(RNG.poisson(RNG.choice([0.02, 0.3], (300, 1)), (300, 50)))
@@ -20,7 +20,7 @@ COUNTS.iloc[[100, 200], 3] = 300, 70_000  # too large for one byte, and for two
 @pytest.fixture
 def read(tmp_path, monkeypatch):
     monkeypatch.setattr(_sources, "CHUNK_ENTRIES", 1)
-    monkeypatch.setattr(_body, "DENSE_UP_TO", 0)
+    monkeypatch.setattr(_storage, "DENSE_UP_TO", 0)
 
     def write_and_read(text, **options):
         (tmp_path / "a.csv").write_text(text)
