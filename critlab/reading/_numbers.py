@@ -59,12 +59,19 @@ def doubt(cause: str) -> InputError:
     )
 
 
+def may_be_thousands(entries: pd.Series) -> bool:
+    """Whether some are whole and all others are like 1.200, which may be over a thousand."""
+    marked = entries[entries.str.contains("[.,]")]
+    return 0 < len(marked) < len(entries) and marked.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}").all()
+
+
 def annotation(text: Iterable[str], separator: str) -> np.ndarray | pd.Categorical:
     """A column that describes cells or genes: numbers where no label is respelt, else text."""
     column = pd.Series(list(text), dtype=object)
     known = ~column.isin(MISSING)
     spelt = column if separator == "," else column.str.replace(",", ".")
-    if not known.any() or pd.to_numeric(spelt[known], errors="coerce").isna().any():
+    is_text = not known.any() or pd.to_numeric(spelt[known], errors="coerce").isna().any()
+    if is_text or (separator not in ("", ",") and may_be_thousands(column[known])):
         return pd.Categorical(column.where(column != ""))
     values = spelt.where(known).to_numpy(float)
     if spelt.str.fullmatch(r"0|-?[1-9]\d{0,14}").all():

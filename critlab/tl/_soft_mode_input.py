@@ -9,6 +9,7 @@ import pandas as pd
 from critlab import _results, _tables, gate
 from critlab.errors import InputError, check_count
 from critlab.methods.soft_mode.cells import Cells
+from critlab.reading._numbers import may_be_thousands
 from critlab.tl._detector import Run
 
 MOST_CELLS = 2000  # are tested in a stage; they give its width to 3%
@@ -81,12 +82,7 @@ def design(run: Run, course: gate.Course) -> np.ndarray:
         levels, values = gate.column(adata, name)[cells], adata.obs[name].iloc[cells]
         if levels.isna().any() or values.isin([np.inf, -np.inf]).any():
             raise InputError(f"The covariate {name!r} has gaps. Fill them, or remove those cells.")
-        # The reader keeps 0.10 as text, in case it is a label. No one numbers groups like that.
-        numbers = pd.to_numeric(levels.categories, errors="coerce")
-        is_spelt_out = (
-            numbers.notna().all() and (numbers % 1).any() and isinstance(values.iloc[0], str)
-        )
-        if pd.api.types.is_numeric_dtype(values) or is_spelt_out:
+        if pd.api.types.is_numeric_dtype(values) or _are_decimals(values):
             columns.append(_scaled(values.astype(float), stages)[:, None])
         else:
             columns.append(pd.get_dummies(levels.remove_unused_categories()).to_numpy(float))
@@ -99,6 +95,13 @@ def design(run: Run, course: gate.Course) -> np.ndarray:
                 f"{n_levels} covariate levels. Give fewer, and numbers as numbers."
             )
     return matrix
+
+
+def _are_decimals(labels: pd.Series) -> bool:
+    """The reader keeps 0.10 as text, in case it is a label. No one numbers groups like that."""
+    numbers = pd.to_numeric(labels.astype(object), errors="coerce")
+    is_spelt = isinstance(labels.iloc[0], str) and numbers.notna().all()
+    return is_spelt and (numbers % 1).any() and not may_be_thousands(labels.astype(str))
 
 
 def _scaled(numbers: pd.Series, stages: np.ndarray) -> np.ndarray:

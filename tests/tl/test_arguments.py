@@ -96,3 +96,14 @@ def test_in_memory_their_own_names_count():
     adata.obsm["lineages_fwd"] = adata.obsm["lineages_fwd"].view(Lineage)
     del adata.obs["term_states_fwd"]
     assert gate.fate_weights(adata, ["Alpha", "Beta"], "lineages_fwd")[-1].tolist() == [0.7, 0.3]
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_a_covariate_in_thousands_is_not_taken_for_decimals(course, tmp_path, mark):
+    depths = [f"{900 + 7 * n:,}".replace(",", mark) for n in range(course.n_obs)]
+    course.obs[["day"]].assign(reads=depths).to_csv(tmp_path / "cells.csv", sep=";")
+    course.write_h5ad(tmp_path / "cells.h5ad")
+    adata = cl.read(tmp_path / "cells.h5ad", obs=tmp_path / "cells.csv")
+    assert adata.obs["reads"].tolist() == depths
+    with pytest.raises(cl.errors.InputError, match="numbers as numbers"):
+        cl.tl.soft_mode(adata, "day", covariates="reads")

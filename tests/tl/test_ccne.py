@@ -192,3 +192,11 @@ def test_bad_options_are_refused_before_anything_is_written(reference, options, 
     with pytest.raises(InputError, match=message):
         cl.tl.ccne(reference, "stage", **{"network": reference.uns["network"]} | options)
     assert list(reference.obs) == ["stage"] and not reference.varm
+
+
+def test_small_samples_are_pooled_and_not_dropped():
+    adata = cl.sim.time_course("no_change", sizes=(40, 40), at=1, n_genes=200)
+    adata.obs["embryo"] = np.arange(adata.n_obs) // 8
+    cl.tl.ccne(adata, "stage", network=adata.uns["network"], batch_key="embryo")
+    assert adata.uns["ccne"]["stages"]["n_cells"].tolist() == [40, 40]
+    assert adata.obs["ccne"].notna().all()

@@ -147,8 +147,8 @@ def _ccne(found: Analysis) -> str:
     elif found.called("soft_mode") and not called:
         text += " It is the less sensitive test, and does not follow a fork."
     if confounded := listed(found.stages("ccne").query("verdict == 'confounded'").index):
-        text += f" It rises at {confounded}, but depth, a second population or the cut could "
-        text += "explain that."
+        text += f" It rises at {confounded}, but depth, samples, a second population or the cut "
+        text += "could explain that."
     return text
 
 
