@@ -65,9 +65,10 @@ before = cells()
 # %% [markdown]
 # ## First question: do the cells part?
 #
+# A *stage* is the cells of one time point.
 # Here are two later stages, each with two groups.
 # In one, the cells have left their old state in opposite directions.
-# In the other they have stayed put, and a second cell type has arrived.
+# In the other they have stayed put, and a second cell type, a *newcomer*, has arrived.
 #
 # Two groups make a stage very wide, so they show along its first {term}`principal component`, the direction in which it varies most.
 # We cut the cells in two there, and take the line from one group's mean to the other's.
@@ -103,18 +104,25 @@ plt.show()
 #
 # | A fork has | Otherwise it may be |
 # |---|---|
-# | Two bell curves with a deep valley between them, each with a fifth of the cells or more | One skewed population, or a few strays |
+# | Two bell curves with a deep valley between them, each with a fifth of the cells or more at some stage | One skewed population, or a few strays |
 # | Genes that move together | One gene that is either on or off |
 # | Both groups in the next stage, and in the last | One odd sample, or cells that later catch up |
-# | A much narrower start, without the groups | Two cell types that were always there, or one cloud cut into rings by a pseudotime |
+# | A much narrower start, without the groups | Two cell types that were always there, or one population that was sorted into stages by distance from its middle |
 # | Earlier cells that lay between the groups | A newcomer, or the early and late cells of one path |
 #
 # Each fate is then searched for a fork of its own.
+# In the code, `cuts_in_two` proposes the axes and `find_fork` checks them.
+#
+# ````{dropdown} soft_mode/forks.py
+# ```{literalinclude} ../critlab/methods/soft_mode/forks.py
+# ```
+# ````
 #
 # ## Second question: did they widen first?
 #
 # Near a tipping point, cells spread out along one axis, the *{term}`soft mode`* {cite:p}`chen2019,freedman2023`.
-# In our tipping stage, the state varies four times as much as before.
+# In our tipping stage, the state has four times its earlier standard deviation (SD).
+# The genes' own noise dilutes that, so every measured widening will be smaller.
 # `tipping @ true_axis` multiplies each cell's genes by their loadings and adds them up, which gives the cell's position on the axis.
 
 # %%
@@ -149,7 +157,7 @@ def naive(before, now):
 print(f"Tipping: {naive(before, tipping):.1f} times as wide")
 
 # %% [markdown]
-# It works.
+# It seems to work.
 # Now we try to fool it.
 #
 # ### 1. Measure with other cells
@@ -183,8 +191,9 @@ for number, axis in enumerate(components(busy_tipping[:80])[:3], start=1):
 # %% [markdown]
 # The widening is in the second component.
 # So we choose the component whose variance has *grown* by the largest factor {cite:p}`abid2018`.
-# Even a component of pure noise seems to have grown, as we just saw.
-# So we divide each new variance by the old one *plus* the variance of the eighth component, which stands for what luck alone gives.
+# But a component of pure noise is wide by luck now and was narrow before, so its factor is large too.
+# Our last component, the eighth, is such noise.
+# Adding its variance to every old variance brings the factor of a noise component down to about 1.
 
 
 # %%
@@ -218,7 +227,8 @@ print(f"By the width: {width(odd @ true_axis) / width(before @ true_axis):.1f}")
 # In a poorly sequenced sample, every gene is noisier, so the cells are wider along *any* axis.
 # A soft mode is different: its genes move together.
 # To tell the two apart, we ask how much variance the axis would have gained if its genes varied independently.
-# That is $\Delta$ (delta): each gene's own gain in variance, times its squared loading, added up.
+# Variances of independent causes add up, and multiplying a gene by its loading multiplies its variance by the loading squared.
+# So the gain is $\Delta$ (delta): each gene's own gain in variance, times its squared loading, added up.
 
 
 # %%
@@ -240,7 +250,7 @@ gains.round(1)
 # ### Put it together
 #
 # The score is the stage's width $w$, divided by the width that we had reason to expect.
-# Variances, which are squared widths, add up when their causes are independent, so with an earlier width of $w_0$,
+# A variance is a squared width, so with an earlier width of $w_0$,
 #
 # $$
 # \text{score} = \frac{w}{\sqrt{w_0^2 + \Delta}} .
@@ -296,6 +306,7 @@ stages[["score", "ci_low", "ci_high", "verdict"]].round(1)
 
 # %% [markdown]
 # Stage t3 is {n}`2.6 <t3>` times as wide as expected and still in one piece, so it is critical, and its genes are the right ones.
+# `ci_low` and `ci_high` are the ends of the score's 95% confidence interval.
 # Read the genes only at a stage that rose: elsewhere the axis is noise.
 #
 # ## Reading a verdict
@@ -303,35 +314,36 @@ stages[["score", "ci_low", "ci_high", "verdict"]].round(1)
 # | Verdict | What was seen |
 # |---|---|
 # | no rise | The score is not significantly above 1 |
-# | wider | It is, but it is under 1.25 (`min_effect`), or something else explains it |
-# | critical | It is, and nothing else explains it |
+# | wider | The score is significantly above 1, but under 1.25 (`min_effect`), or something else explains it |
+# | critical | The score is significantly above 1, at least 1.25, and nothing else explains it |
 # | {term}`split` | The cells have already forked, so there is no score |
 # | not tested | There is no earlier stage, or there are under 15 cells |
 #
-# The column `explanation` says what else could be at work.
+# Another column of the table, `explanation`, says what else could be at work.
+# Along the axis of a later fork only depth counts, since the fork shows that the widening was real.
 #
 # | Explanation | Meaning |
 # |---|---|
-# | {term}`movement` | The mean has moved so far that fast and slow cells would be as spread out. [The next chapter](out_of_step.ipynb) explores this |
+# | {term}`movement` | The cells are travelling, and different speeds could explain the spread. [The next chapter](out_of_step.ipynb) explores this |
 # | second population | The stage holds two groups, but they are no fork: a newcomer, perhaps |
 # | depth | The cells' places follow their sequencing depth, where counts could not be {term}`thinned <thinning>` to equal depths |
-# | cell cycle, stress, red cells, cell quality, sex | Such genes are never scored, and they lead those that follow the axis |
-# | stays wide, as at first | The next stage is as wide, or the first stage was |
-# | stage cuts | The stages are shells around the start, as bins of a pseudotime can be |
+# | cell cycle, stress, red cells, cell quality, sex | Such genes are left out of the score, but are among those most correlated with the axis |
+# | stays wide, as at first | A tipping point should be a peak, but the next stage is as wide, or the first stage was |
+# | stage cuts | The cells seem sorted into stages by their distance from the start, as by a {term}`pseudotime`. Later stages are then wider whatever the cells do |
 # | samples | Beside "no rise": the score is high, but the replicates disagree |
-# | no later stage | Beside "no rise": the last stage cannot be cleared, since a fork may yet follow |
+# | no later stage | Beside "no rise": a warning cannot be ruled out at the last stage, since it may show only along a later fork |
 #
-# One file gives the verdicts, in the function `judge` at its top.
+# One function, `judge`, gives every scored stage its verdict.
 #
 # ````{dropdown} soft_mode/verdicts.py
 # ```{literalinclude} ../critlab/methods/soft_mode/verdicts.py
 # ```
 # ````
 #
-# Every threshold is also tried a little stricter and a little looser, and a verdict that then changes is marked `borderline`.
+# The main thresholds are also tried a little stricter and a little looser, and a verdict that then changes is marked `borderline`.
 #
 # When nothing is found, the summary says what that silence is worth.
-# critlab adds artificial widenings of several sizes to your own cells, and reports the smallest that it finds in nine trials of ten.
+# critlab adds artificial widenings of several sizes to your own cells, and reports as `detectable` the smallest that it calls critical in nine trials of ten.
 # [Detectors compared](detectors_compared.ipynb) measures how often the verdicts are wrong.
 #
 # ```{quiz}
@@ -433,7 +445,7 @@ for label, cell_cycle in [("Without a list", True), ("With a list", own_list)]:
 # %% [markdown]
 # Without a list, the dividing cells look like a second population.
 # The clue is that no cell-cycle gene was recognised.
-# Naming 30 of the programme's 100 genes is enough for the right explanation, since the rest move with them.
+# Naming 30 of the programme's genes is enough for the right explanation, since the rest move with them.
 #
 # ```{solution-end}
 # ```

@@ -14,10 +14,10 @@ from critlab.methods.soft_mode.cells import N_COMPONENTS, Cells, components
 from critlab.methods.soft_mode.groups import Groups, best_cut
 from critlab.methods.soft_mode.limits import LENIENT, Limits
 
-EMPTY = 0.02  # so deep a valley has no cells on their way from one group to the other
-BELL = 0.03  # the most that two bell curves gain, for each cell, on what is nearly one
-N_CUTS = 4  # of a stage's principal components are cut in two
-DOUBLETS = 0.02  # make up less than this share of the cells
+EMPTY_VALLEY = 0.02  # of the lower peak: no cells are on their way from one group to the other
+ONE_BELL = 0.03  # if two bell curves gain less log likelihood for each cell, there is one group
+N_CUTS = 4  # how many principal components to try cutting
+DOUBLETS = 0.02  # a group with a smaller share of the cells may be doublets
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ def find_fork(cells: Cells, cuts: Axes, limits: Limits) -> Fork | None:
         lasts = _shows_both(axis, min(t + 1, last)) and _shows_both(axis, last)
         if not lasts or _shows_both(axis, 0):
             continue
+        # Step back to the first stage that has both groups.
         while (earlier := axis.groups(parted - 1)).are_two(limits) and _are_alike(earlier, groups):
             parted -= 1
         is_new = has_spread(axis, t, parted, limits) and not _is_one_cloud(axis)
@@ -64,24 +65,24 @@ def find_fork(cells: Cells, cuts: Axes, limits: Limits) -> Fork | None:
 def has_spread(axis: Axis, t: int, parted: int, limits: Limits) -> bool:
     """Whether stage `t` is wider than those before the fork. If not, its groups were there too."""
     before = axis.position[: axis.cells.at[parted].start]
-    # Two cell types can look alike at any one stage, so a single earlier stage must show more.
+    # Two cell types can look alike at any one stage, so ask more if there is only one.
     needed = limits.spread if parted > 1 else limits.spread**2
     return bool(axis.places(t).std() > needed * before.std())
 
 
 def _is_one_cloud(axis: Axis) -> bool:
-    """Whether the stages are ever wider rings of one bell curve, as pseudotime bins can be."""
+    """Whether one group was cut into stages by distance from its middle, as by a pseudotime."""
     stages = [axis.places(t) for t in range(len(axis.means))]
     radii = [np.median(abs(places - np.median(stages[0]))) for places in stages]
     everyone = np.concatenate(stages)
-    return radii == sorted(radii) and Groups.of(everyone).gain < BELL * len(everyone)
+    return radii == sorted(radii) and Groups.of(everyone).gain < ONE_BELL * len(everyone)
 
 
 def _both_moved(axis: Axis, parted: int, groups: Groups, limits: Limits) -> bool:
     before = [np.median(axis.places(t)) for t in range(parted)]
     # Cells that once lay at one group may just be on their way from it to the other.
-    ends = [lies_between(before[t], groups.centres, LENIENT) for t in (0, -1)]
-    is_one_path = not all(ends) and groups.valley > EMPTY
+    lay_between = [lies_between(before[t], groups.centres, LENIENT) for t in (0, -1)]
+    is_one_path = not all(lay_between) and groups.valley > EMPTY_VALLEY
     return lies_between(np.median(before), groups.centres, limits) and not is_one_path
 
 

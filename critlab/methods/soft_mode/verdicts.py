@@ -1,4 +1,4 @@
-"""The second question: did the cells widen? This file gives a stage its verdict.
+"""The second question: did the cells widen? This file gives each scored stage its verdict.
 
 The score is the stage's width along an axis, over the width that earlier stages lead us to expect.
 
@@ -20,7 +20,7 @@ from critlab.methods.soft_mode.cells import N_COMPONENTS, regress_out
 from critlab.methods.soft_mode.limits import Limits
 from critlab.methods.stages import Estimate
 
-FOLLOWERS = 30  # the genes that follow an axis best show which programme it is
+FOLLOWERS = 30  # genes, the most correlated with an axis, show which programme it is
 
 
 @dataclass(frozen=True)
@@ -37,26 +37,27 @@ class Test:
 
 def judge(axis: Axis, t: int, min_effect: float, limits: Limits, is_fork: bool = False) -> Test:
     """Test stage `t`. `is_fork`: the cells later part along this axis."""
-    expected, least = expected_width(axis, t), np.log(min_effect * limits.effect)
+    expected = expected_width(axis, t)
     rise = axis.widths.rise(t, np.array([expected]))
+    log_score, log_least = rise.score, np.log(min_effect * limits.effect)
     samples_differ = axis.widths.samples_differ
-    # The search favours whichever component these samples happen to be widest in.
+    # Among uneven samples we picked the luckiest of several components, so correct for those too.
     n_tests = (len(axis.means) - 1) * (N_COMPONENTS if samples_differ and not is_fork else 1)
     padj = min(rise.pvalue() * n_tests, 1)
     if padj >= limits.alpha:
-        doubt = "samples" if samples_differ and rise.score >= least else ""
+        doubt = "samples" if samples_differ and log_score >= log_least else ""
         return Test(axis, t, rise, padj, "no rise", doubt)
-    if rise.score < least:
+    if log_score < log_least:
         return Test(axis, t, rise, padj, "wider")
 
     def explains(factor: float) -> bool:
         """Whether the rise is gone, once we expect the cells to be so many times wider."""
         margin = np.log(factor)
-        return rise.score - margin < least or rise.pvalue(margin) >= limits.alpha
+        return log_score - margin < log_least or rise.pvalue(margin) >= limits.alpha
 
     if explains(depth_factor(axis, t)):
         explanation = "depth"
-    elif is_fork:  # later cells vouch for this axis, and no single path leads to both fates
+    elif is_fork:  # the cells later part along this axis, so the widening is the fork's own
         explanation = ""
     elif programme := programme_behind(axis, t):
         explanation = programme
@@ -64,7 +65,7 @@ def judge(axis: Axis, t: int, min_effect: float, limits: Limits, is_fork: bool =
         explanation = "second population"
     elif explains(width_out_of_step(axis, t, expected) / expected):
         explanation = "movement"
-    elif axis.widths.over_first(t) < np.exp(least):
+    elif axis.widths.over_first(t) < np.exp(log_least):
         explanation = "as at first"
     elif stays_wide(axis, t, limits):
         explanation = "stays wide"
@@ -94,7 +95,7 @@ def depth_factor(axis: Axis, t: int) -> float:
 
 
 def programme_behind(axis: Axis, t: int) -> str:
-    """The programme, such as stress, whose genes crowd those that follow the axis best."""
+    """The programme, such as stress, that is enriched among the genes most tied to the axis."""
     cells, rows = axis.cells, axis.cells.at[t]
     x = np.hstack([regress_out(cells.aside[rows], cells.design[rows]), cells.residuals[rows]])
     following = correlations(x, np.pad(axis.loading, (len(cells.programmes), 0)))
@@ -112,9 +113,10 @@ def programme_behind(axis: Axis, t: int) -> str:
 def width_out_of_step(axis: Axis, t: int, at_rest: float) -> float:
     """How far fast and slow cells could be strung out: about as far as the mean has come."""
     cells, widths, weights = axis.cells, axis.widths.by_stage[:, 0], axis.loading.astype(float) ** 2
-    if leaps_after(axis.means, widths[t], t):  # cells out of step would be caught in the gap
+    if leaps_after(axis.means, widths[t], t):  # with no cells on the way, so all keep in step
         return at_rest
     # On a bending path the genes' moves can cancel along the axis, so they also count one by one.
+    # A move of d shifts a gene by d times its loading; we fit d² by weighted least squares.
     errors = cells.variances / np.bincount(cells.stage)[:, None]
     squares = (cells.means[:t] - cells.means[t]) ** 2 - errors[:t] - errors[t]
     by_gene = ratio(squares @ weights**2, np.sum(weights**3))

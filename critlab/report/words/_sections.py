@@ -11,7 +11,7 @@ _VERDICTS = {
     "split": "the population has already forked, so the stage is not tested",
     "wider": "significantly too wide, but only a little, or with another explanation",
     "in transit": "CCNE rises, but no more than movement explains",
-    "confounded": "CCNE rises, but depth, a second population or the cut could explain that",
+    "confounded": "CCNE rises, but depth, samples, a second population or the cut could explain it",
 }
 
 
