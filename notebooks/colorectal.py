@@ -190,7 +190,7 @@ print(f"false forks: {alarms['split'].sum()}")
 alarms.pivot_table("any_call", "scenario", "detector", "sum", sort=False)
 
 # %% [markdown]
-# In 100 runs CCNE raises one false alarm and the soft mode eight, which is on the high side; it also sees five forks that are not there.
+# In 100 runs CCNE raises no false alarm and the soft mode eight, which is on the high side; it also sees five forks that are not there.
 # Next, a module doubles its fluctuation in one stage, and we count the runs, of 20, that find it.
 # The rows marked `time` cut the cells by their true time, as if we had a clock.
 

@@ -224,6 +224,23 @@ plans.rename_axis("(cells, replicates)").round(2)
 # New experiments often fall short of the plan, most of all with three uneven dishes: {n}`0.37 <(60, 3)>` against {n}`0.64 <(60, 3)>`.
 # A pilot's own cells share its luck, so take the plan as the least that you need.
 #
+# A pilot that finds nothing has its own figure, `detectable`: the smallest planted widening that is called in nine trials of ten.
+# The benchmark takes it from 60 cells a stage of eleven real courses, at two stages each.
+# It then multiplies that widening into the raw values of 20 other draws, and runs the whole analysis on each.
+
+# %% tags=["hide-input"]
+planted = pd.read_csv("../data/benchmarks/follow_up_planted.csv", index_col=["dataset", "stage"])
+has_figure = np.isfinite(planted["detectable"])
+too_cautious = planted.loc[~has_figure, "rate"] >= 0.8
+print(f"No figure at {len(too_cautious)} stages; sixfold is found at {too_cautious.sum()} of them")
+planted.loc[has_figure, ["detectable", "rate"]].rename(columns={"rate": "achieved"})
+
+# %% [markdown]
+# Where there is a figure, the widening is found in {n}`0.85` of the draws or more.
+# But at {n}`17` of the 22 stages there is none, because even a sixfold widening of random genes is missed, or put down to movement or depth.
+# That is too cautious at only {n}`2` of them.
+# So in most real courses, finding no tipping point does not show that there is none.
+#
 # ```{quiz}
 # You have one control dish and one treated dish, with 5,000 cells from each. The treated cells are wider, with a tiny p-value. What have you shown?
 #

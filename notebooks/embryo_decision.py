@@ -167,7 +167,7 @@ events[["kind", "stage", "score", "parted", "explanation"]].round(1)
 # %% [markdown]
 # Another species and another decision give the same sequence.
 # The population is {n}`2.2 <fork>` times as wide as expected at 48 h, a day before it parts.
-# A few cells at the bottom are already ahead of the rest; a group of under a tenth does not count as a population.
+# A few cells at the bottom are already ahead of the rest, but they are too few to make a second fate.
 #
 # This course is less tidy, and the table of events lists what else happens.
 # At 24 h a second group of cells appears along another axis, but it does not last, so it is no fork.

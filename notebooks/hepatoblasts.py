@@ -115,7 +115,7 @@ plt.show()
 # It also calls E17.5, and gives another p-value; the paper's test can be read in [two ways](trusting_the_peak.ipynb), and its network may differ from ours.
 #
 # In the default's equal groups the peak moves to E14.5, when Yang and colleagues saw both fates forming.
-# That is a hint and no call, since the rise is barely significant and is {term}`confounded`.
+# That is a hint and no call, since the rise is barely significant and is {term}`confounded`: the second group of cells, or a change in detected genes, could explain it.
 #
 # ## Does the call survive other settings?
 #

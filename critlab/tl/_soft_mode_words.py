@@ -37,7 +37,7 @@ def summary(run: Run, stages: pd.DataFrame, events: pd.DataFrame, about: dict[st
     elif fates and "cuts" in cut:
         start, end = cut["cuts"].loc[events["parted"].iloc[0], ["start", "end"]]
         time = cut["params"]["time_key"]
-        lines.append(f"They take sides between {start:.3g} and {end:.3g} of {time}.")
+        lines.append(f"The fates part between {start:.3g} and {end:.3g} of {time}.")
     if not tested["verdict"].isin(["critical", "split"]).any():
         lines.append(
             f"No fork or tipping point is seen so far. The last stage, {tested.index[-1]}, cannot "
@@ -55,7 +55,7 @@ def summary(run: Run, stages: pd.DataFrame, events: pd.DataFrame, about: dict[st
 
 
 def why_wider(event: Any) -> str:
-    programme = f"along genes that follow those of {event.explanation}"
+    programme = f"along an axis that follows the genes of {event.explanation}"
     return _EXPLANATIONS.get(event.explanation, programme)
 
 
@@ -85,4 +85,4 @@ def _power(detectable: pd.Series, n_planted: int) -> Iterator[str]:
         yield f"A {seen.max():g}-fold {planted} was reliably found at {', '.join(seen.index)}."
     if len(blind):
         where = ", ".join(blind)
-        yield f"Even a {EFFECTS[-1]}-fold {planted} was often missed or explained away at {where}."
+        yield f"Even a {EFFECTS[-1]}-fold {planted} was not reliably called critical at {where}."

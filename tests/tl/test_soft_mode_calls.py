@@ -111,7 +111,7 @@ def test_cells_that_could_show_nothing_say_so():
     adata = simulated("no_change", sizes=(20, 20), at=1)
     adata.X = np.random.default_rng(0).binomial(adata.X.astype(int), 0.01)
     assert run(adata, n_plantings=10)["detectable"].iloc[1] == np.inf
-    assert "was often missed or explained away" in adata.uns["soft_mode"]["summary"]
+    assert "was not reliably called critical" in adata.uns["soft_mode"]["summary"]
 
 
 def test_outliers_do_not_hide_the_mode():
