@@ -154,8 +154,7 @@ percent(erred[["Soft mode", "False split", "CCNE"]].rename(lambda name: name.rep
 # %% [markdown]
 # Both aim at no more than 5% false alarms.
 # The soft mode meets that aim on every null but `waves`, where it **fails** in {n}`29.5% <waves>` of runs: genes rise and fall while the cells grow far [out of step](out_of_step.ipynb), so that leaders and laggards look like two fates.
-# CCNE **fails** on two.
-# It does not look for a column of samples, so name your animals with `batch_key`; and it takes uneven depth in a count panel for a rise.
+# CCNE misses the aim narrowly on one, with {n}`8.0% <three uneven programmes>`: there, three sets of genes vary more in some replicates than in others.
 #
 # Real replicates make a null that nobody designed.
 # We take 20 populations from four studies, and pretend that their plates, donors or batches are stages, in four random orders each.

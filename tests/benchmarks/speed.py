@@ -151,15 +151,16 @@ def many_stages():
 
     def timed(scenario, n_stages):
         adata = cl.sim.time_course(scenario, sizes=[3000 // n_stages] * n_stages, at=n_stages // 2)
-        alone = seconds(lambda: cl.tl.soft_mode(adata, "stage"), 3)
+        alone = seconds(lambda: cl.tl.soft_mode(adata, "stage"))
         adata.obs["arm"] = adata.obs.pop("batch").str[-1]
-        return alone, seconds(lambda: cl.tl.compare_conditions(adata, "stage", "arm"), 3)
+        return alone, seconds(lambda: cl.tl.compare_conditions(adata, "stage", "arm"))
 
     warm_up()
     rows = []
     for scenario in ("no_change", "fold", "branch"):
-        times = zip(timed(scenario, 60), timed(scenario, 6), strict=True)
-        for name, pair in zip(["soft mode", "conditions"], times, strict=True):
+        # In turns, so that a slow spell of the machine falls on both alike.
+        many, few = np.median([(timed(scenario, 60), timed(scenario, 6)) for _ in range(7)], axis=0)
+        for name, *pair in zip(["soft mode", "conditions"], many, few, strict=True):
             rows.append((f"{name}, ten times the stages, {scenario}", "s", *pair))
     return rows
 
