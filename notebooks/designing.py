@@ -229,10 +229,12 @@ plans.rename_axis("(cells, replicates)").round(2)
 # It then multiplies that widening into the raw values of 20 other draws, and runs the whole analysis on each.
 
 # %% tags=["hide-input"]
-planted = pd.read_csv("../data/benchmarks/follow_up_planted.csv", index_col=["dataset", "stage"])
+planted = pd.read_csv("../data/benchmarks/follow_up_planted.csv")
+planted.index = planted["dataset"] + ", " + planted["stage"]
 has_figure = np.isfinite(planted["detectable"])
 too_cautious = planted.loc[~has_figure, "rate"] >= 0.8
-print(f"No figure at {len(too_cautious)} stages; sixfold is found at {too_cautious.sum()} of them")
+print(f"Stages without a figure: {len(too_cautious)}")
+print(f"Of those, where a sixfold widening is found: {too_cautious.sum()}")
 planted.loc[has_figure, ["detectable", "rate"]].rename(columns={"rate": "achieved"})
 
 # %% [markdown]
