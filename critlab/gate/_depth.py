@@ -10,7 +10,7 @@ from critlab.gate._matrix import per_value, with_values
 from critlab.gate._scale import Counts
 
 POOR = 0.25  # our choice: thinning everyone further would cost over three counts in four
-STRAYS = 0.1  # of any sample may be that poor without pulling the others' depth down much
+MOST_POOR_KEPT = 0.1  # a sample keeps its shallow cells unless they exceed this share of it
 
 
 def _rungs(cells: np.ndarray) -> np.ndarray:
@@ -30,7 +30,7 @@ def poor_cells(totals: np.ndarray, samples: Sequence[np.ndarray]) -> np.ndarray:
     poor = np.zeros(len(totals), dtype=bool)
     for cells, peers in _peers(totals, samples):
         shallow = totals[cells] < POOR * np.quantile(peers, 0.5, axis=0, method="lower")
-        poor[cells] = shallow & (shallow.mean() > STRAYS)
+        poor[cells] = shallow & (shallow.mean() > MOST_POOR_KEPT)
     return poor
 
 
